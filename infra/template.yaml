@@ -1,0 +1,429 @@
+AWSTemplateFormatVersion: "2010-09-09"
+Transform: AWS::Serverless-2016-10-31
+Description: Waitpoint. Programs wait here, at no cost while idle, until an event with their key is published.
+
+Parameters:
+  AdminKeySha256:
+    Type: String
+    NoEcho: true
+    AllowedPattern: "^[0-9a-f]{64}$"
+    ConstraintDescription: must be a SHA-256 hash in lower-case hex, never the key itself
+    Description: SHA-256 of the admin key, in lower-case hex. infra/deploy makes the key and sets this.
+  Architecture:
+    Type: String
+    Default: x86_64
+    AllowedValues: [x86_64, arm64]
+    Description: Processor of the functions. Give sam build and sam deploy the same value.
+  Retention:
+    Type: String
+    Default: 30d
+    AllowedPattern: "^[1-9][0-9]*[smhd]$"
+    ConstraintDescription: must be a duration such as 30d or 12h
+    Description: How long events and closed records are kept.
+  ClockSkew:
+    Type: String
+    Default: 5ms
+    AllowedPattern: "^[0-9]+m?s$"
+    ConstraintDescription: must be a duration such as 5ms or 1s
+    Description: How far the clocks of two functions are assumed to differ at most.
+  SettleOnPublish:
+    Type: String
+    Default: "true"
+    AllowedValues: ["true", "false"]
+    Description: Whether publish resumes a few waits before it answers. The stream resumes them either way.
+  ThrottleRate:
+    Type: Number
+    Default: 1000
+    MinValue: 1
+    Description: Requests a second that each route of the HTTP API takes before it answers 429.
+  ThrottleBurst:
+    Type: Number
+    Default: 2000
+    MinValue: 1
+    Description: Requests that each route takes at once, above that rate.
+  LogRetentionDays:
+    Type: Number
+    Default: 30
+    AllowedValues: [1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365, 400, 545, 731, 1096, 1827, 2192, 2557, 2922, 3288, 3653]
+    Description: How long the functions' logs are kept.
+
+Globals:
+  Function:
+    Runtime: provided.al2023
+    Handler: bootstrap
+    Architectures: [!Ref Architecture]
+    # CPU comes with memory, and a cold start's first TLS handshake is slow with less.
+    MemorySize: 512
+    # One second under the HTTP API's limit, and above the longest long poll.
+    Timeout: 29
+    Environment:
+      Variables:
+        WAITPOINT_TABLE: !Ref Table
+        WAITPOINT_RETENTION: !Ref Retention
+        WAITPOINT_CLOCK_SKEW: !Ref ClockSkew
+        WAITPOINT_SETTLE_ON_PUBLISH: !Ref SettleOnPublish
+
+Resources:
+  Table:
+    Type: AWS::DynamoDB::Table
+    # The table outlives the stack, unless the stack's first creation is rolled back.
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
+    Properties:
+      BillingMode: PAY_PER_REQUEST
+      AttributeDefinitions:
+        - { AttributeName: pk, AttributeType: S }
+        - { AttributeName: sk, AttributeType: S }
+        - { AttributeName: lp, AttributeType: S }
+        - { AttributeName: ls, AttributeType: S }
+        - { AttributeName: sp, AttributeType: S }
+        - { AttributeName: ss, AttributeType: S }
+        - { AttributeName: kp, AttributeType: S }
+        - { AttributeName: ks, AttributeType: S }
+      KeySchema:
+        - { AttributeName: pk, KeyType: HASH }
+        - { AttributeName: sk, KeyType: RANGE }
+      GlobalSecondaryIndexes:
+        - IndexName: list
+          KeySchema:
+            - { AttributeName: lp, KeyType: HASH }
+            - { AttributeName: ls, KeyType: RANGE }
+          Projection: { ProjectionType: KEYS_ONLY }
+        - IndexName: state
+          KeySchema:
+            - { AttributeName: sp, KeyType: HASH }
+            - { AttributeName: ss, KeyType: RANGE }
+          Projection: { ProjectionType: KEYS_ONLY }
+        - IndexName: key
+          KeySchema:
+            - { AttributeName: kp, KeyType: HASH }
+            - { AttributeName: ks, KeyType: RANGE }
+          Projection: { ProjectionType: KEYS_ONLY }
+      StreamSpecification: { StreamViewType: NEW_IMAGE }
+      TimeToLiveSpecification: { AttributeName: x, Enabled: true }
+      PointInTimeRecoverySpecification: { PointInTimeRecoveryEnabled: true }
+
+  EnginePolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      Description: What Waitpoint's engine does to the base table
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action:
+              - dynamodb:GetItem
+              - dynamodb:BatchGetItem
+              - dynamodb:Query
+              - dynamodb:PutItem
+              - dynamodb:DeleteItem
+              - dynamodb:BatchWriteItem
+              - dynamodb:ConditionCheckItem
+            Resource: !GetAtt Table.Arn
+
+  # Each visibility timeout is six times its function's timeout, as Lambda advises.
+  IngestQueue:
+    Type: AWS::SQS::Queue
+    Properties:
+      VisibilityTimeout: 180
+      SqsManagedSseEnabled: true
+      RedrivePolicy:
+        deadLetterTargetArn: !GetAtt IngestDeadLetterQueue.Arn
+        maxReceiveCount: 5
+
+  IngestDeadLetterQueue:
+    Type: AWS::SQS::Queue
+    Properties:
+      MessageRetentionPeriod: 1209600
+      SqsManagedSseEnabled: true
+
+  TimerQueue:
+    Type: AWS::SQS::Queue
+    Properties:
+      VisibilityTimeout: 360
+      SqsManagedSseEnabled: true
+      RedrivePolicy:
+        deadLetterTargetArn: !GetAtt TimerDeadLetterQueue.Arn
+        maxReceiveCount: 5
+
+  TimerDeadLetterQueue:
+    Type: AWS::SQS::Queue
+    Properties:
+      MessageRetentionPeriod: 1209600
+      SqsManagedSseEnabled: true
+
+  # The API is made of plain resources. SAM's HttpApi would hold the functions' ARNs, and
+  # then no function could be told the API's URL without a circular dependency.
+  HttpApi:
+    Type: AWS::ApiGatewayV2::Api
+    Properties:
+      Name: !Ref AWS::StackName
+      ProtocolType: HTTP
+
+  # Any other stage would put its name in front of every path.
+  Stage:
+    Type: AWS::ApiGatewayV2::Stage
+    Properties:
+      ApiId: !Ref HttpApi
+      StageName: $default
+      AutoDeploy: true
+      DefaultRouteSettings:
+        ThrottlingRateLimit: !Ref ThrottleRate
+        ThrottlingBurstLimit: !Ref ThrottleBurst
+
+  PublishLogs:
+    Type: AWS::Logs::LogGroup
+    Properties:
+      LogGroupName: !Sub /aws/lambda/${AWS::StackName}-publish
+      RetentionInDays: !Ref LogRetentionDays
+
+  PublishFunction:
+    Type: AWS::Serverless::Function
+    Metadata:
+      BuildMethod: rust-cargolambda
+      BuildProperties: { Binary: publish }
+    Properties:
+      FunctionName: !Sub ${AWS::StackName}-publish
+      Description: Stores events that come over HTTP, from SQS, from EventBridge or by direct invocation
+      CodeUri: ../functions/publish
+      Role: !GetAtt PublishRole.Arn
+      LoggingConfig: { LogGroup: !Ref PublishLogs }
+      Environment:
+        Variables:
+          WAITPOINT_ADMIN_KEY_SHA256: !Ref AdminKeySha256
+      Events:
+        Ingest:
+          Type: SQS
+          Properties:
+            Queue: !GetAtt IngestQueue.Arn
+            BatchSize: 10
+            FunctionResponseTypes: [ReportBatchItemFailures]
+
+  PublishRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - { Effect: Allow, Action: "sts:AssumeRole", Principal: { Service: lambda.amazonaws.com } }
+      ManagedPolicyArns: [!Ref EnginePolicy]
+      Policies:
+        - PolicyName: function
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: [logs:CreateLogStream, logs:PutLogEvents]
+                Resource: !GetAtt PublishLogs.Arn
+              - Effect: Allow
+                Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
+                Resource: !GetAtt IngestQueue.Arn
+
+  PublishPermission:
+    Type: AWS::Lambda::Permission
+    Properties:
+      Action: lambda:InvokeFunction
+      FunctionName: !GetAtt PublishFunction.Arn
+      Principal: apigateway.amazonaws.com
+      SourceArn: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${HttpApi}/*
+
+  PublishIntegration:
+    Type: AWS::ApiGatewayV2::Integration
+    Properties:
+      ApiId: !Ref HttpApi
+      IntegrationType: AWS_PROXY
+      IntegrationUri: !GetAtt PublishFunction.Arn
+      PayloadFormatVersion: "2.0"
+
+  PublishEventRoute:
+    Type: AWS::ApiGatewayV2::Route
+    Properties:
+      ApiId: !Ref HttpApi
+      RouteKey: POST /v1/events
+      Target: !Sub integrations/${PublishIntegration}
+
+  PublishBatchRoute:
+    Type: AWS::ApiGatewayV2::Route
+    Properties:
+      ApiId: !Ref HttpApi
+      RouteKey: POST /v1/events/batch
+      Target: !Sub integrations/${PublishIntegration}
+
+  ApiLogs:
+    Type: AWS::Logs::LogGroup
+    Properties:
+      LogGroupName: !Sub /aws/lambda/${AWS::StackName}-api
+      RetentionInDays: !Ref LogRetentionDays
+
+  ApiFunction:
+    Type: AWS::Serverless::Function
+    Metadata:
+      BuildMethod: rust-cargolambda
+      BuildProperties: { Binary: api }
+    Properties:
+      FunctionName: !Sub ${AWS::StackName}-api
+      Description: Serves every route that has no function of its own, and direct invocations
+      CodeUri: ../functions/api
+      Role: !GetAtt ApiRole.Arn
+      LoggingConfig: { LogGroup: !Ref ApiLogs }
+      Environment:
+        Variables:
+          WAITPOINT_ADMIN_KEY_SHA256: !Ref AdminKeySha256
+
+  ApiRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - { Effect: Allow, Action: "sts:AssumeRole", Principal: { Service: lambda.amazonaws.com } }
+      ManagedPolicyArns: [!Ref EnginePolicy]
+      Policies:
+        - PolicyName: function
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: [logs:CreateLogStream, logs:PutLogEvents]
+                Resource: !GetAtt ApiLogs.Arn
+              - Effect: Allow
+                Action: dynamodb:Query
+                Resource: !Sub ${Table.Arn}/index/*
+
+  ApiPermission:
+    Type: AWS::Lambda::Permission
+    Properties:
+      Action: lambda:InvokeFunction
+      FunctionName: !GetAtt ApiFunction.Arn
+      Principal: apigateway.amazonaws.com
+      SourceArn: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${HttpApi}/*
+
+  ApiIntegration:
+    Type: AWS::ApiGatewayV2::Integration
+    Properties:
+      ApiId: !Ref HttpApi
+      IntegrationType: AWS_PROXY
+      IntegrationUri: !GetAtt ApiFunction.Arn
+      PayloadFormatVersion: "2.0"
+
+  DefaultRoute:
+    Type: AWS::ApiGatewayV2::Route
+    Properties:
+      ApiId: !Ref HttpApi
+      RouteKey: $default
+      Target: !Sub integrations/${ApiIntegration}
+
+  WaitResumeLogs:
+    Type: AWS::Logs::LogGroup
+    Properties:
+      LogGroupName: !Sub /aws/lambda/${AWS::StackName}-wait-resume
+      RetentionInDays: !Ref LogRetentionDays
+
+  WaitResumeFunction:
+    Type: AWS::Serverless::Function
+    Metadata:
+      BuildMethod: rust-cargolambda
+      BuildProperties: { Binary: wait-resume }
+    Properties:
+      FunctionName: !Sub ${AWS::StackName}-wait-resume
+      Description: Settles waits from the table's stream, from timers and in a sweep each minute
+      CodeUri: ../functions/wait-resume
+      Role: !GetAtt WaitResumeRole.Arn
+      LoggingConfig: { LogGroup: !Ref WaitResumeLogs }
+      Timeout: 60
+      Environment:
+        Variables:
+          WAITPOINT_TIMER_QUEUE_URL: !Ref TimerQueue
+      Events:
+        Stream:
+          Type: DynamoDB
+          Properties:
+            Stream: !GetAtt Table.StreamArn
+            # LATEST would miss what is written while a new mapping starts.
+            StartingPosition: TRIM_HORIZON
+            BatchSize: 100
+            # A record is only a wake-up, so the order between items does not matter.
+            ParallelizationFactor: 4
+            FunctionResponseTypes: [ReportBatchItemFailures]
+            FilterCriteria:
+              Filters:
+                - Pattern: '{"dynamodb":{"NewImage":{"w":{"S":["1"]}}}}'
+            # Without these bounds one bad record blocks its shard for a day and is then lost.
+            # Lambda's notice of what it gave up on comes back through the timer queue, and
+            # the function replays that period from the table.
+            BisectBatchOnFunctionError: true
+            MaximumRetryAttempts: 5
+            MaximumRecordAgeInSeconds: 21600
+            DestinationConfig:
+              OnFailure:
+                Destination: !GetAtt TimerQueue.Arn
+        Timer:
+          Type: SQS
+          Properties:
+            Queue: !GetAtt TimerQueue.Arn
+            BatchSize: 10
+            FunctionResponseTypes: [ReportBatchItemFailures]
+        Sweep:
+          Type: Schedule
+          Properties:
+            Schedule: rate(1 minute)
+            Input: '{"sweep":true}'
+
+  WaitResumeRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - { Effect: Allow, Action: "sts:AssumeRole", Principal: { Service: lambda.amazonaws.com } }
+      ManagedPolicyArns: [!Ref EnginePolicy]
+      Policies:
+        - PolicyName: function
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: [logs:CreateLogStream, logs:PutLogEvents]
+                Resource: !GetAtt WaitResumeLogs.Arn
+              - Effect: Allow
+                Action: dynamodb:Query
+                Resource: !Sub ${Table.Arn}/index/*
+              - Effect: Allow
+                Action: [dynamodb:DescribeStream, dynamodb:GetRecords, dynamodb:GetShardIterator]
+                Resource: !GetAtt Table.StreamArn
+              # IAM has no resource type for this action.
+              - Effect: Allow
+                Action: dynamodb:ListStreams
+                Resource: "*"
+              - Effect: Allow
+                Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
+                Resource: !GetAtt TimerQueue.Arn
+              - Effect: Allow
+                Action: sqs:SendMessage
+                Resource: !GetAtt TimerQueue.Arn
+
+Outputs:
+  ApiUrl:
+    Description: The HTTP API; use it as WAITPOINT_URL
+    Value: !GetAtt HttpApi.ApiEndpoint
+  PublishFunctionArn:
+    Description: Invoke it with an event, or make it the target of an EventBridge rule
+    Value: !GetAtt PublishFunction.Arn
+  ApiFunctionArn:
+    Description: The function that a state machine invokes in order to wait
+    Value: !GetAtt ApiFunction.Arn
+  IngestQueueUrl:
+    Description: Each message sent here is published as an event
+    Value: !Ref IngestQueue
+  IngestQueueArn:
+    Description: The ingest queue, for a sender's policy
+    Value: !GetAtt IngestQueue.Arn
+  IngestDeadLetterQueueUrl:
+    Description: Messages that could not be published
+    Value: !Ref IngestDeadLetterQueue
+  TableName:
+    Description: Holds every record, and is kept when the stack is deleted
+    Value: !Ref Table
+  Architecture:
+    Description: What the functions must be built for
+    Value: !Ref Architecture

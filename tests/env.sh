@@ -1,0 +1,19 @@
+# shellcheck shell=bash
+# Sourced by the test scripts: finds the tools, and keeps every AWS client away from real accounts.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+WAITPOINT_TOOLS=$(realpath -m "${WAITPOINT_TOOLS:-$root/.tools}")
+export WAITPOINT_TOOLS PATH="$WAITPOINT_TOOLS/venv/bin:$WAITPOINT_TOOLS/dynoxide/bin:$PATH"
+
+unset AWS_PROFILE AWS_DEFAULT_PROFILE AWS_SESSION_TOKEN
+export AWS_ACCESS_KEY_ID=test AWS_SECRET_ACCESS_KEY=test AWS_REGION=us-east-1 AWS_DEFAULT_REGION=us-east-1
+export AWS_CONFIG_FILE=/dev/null AWS_SHARED_CREDENTIALS_FILE=/dev/null AWS_EC2_METADATA_DISABLED=true
+export SAM_CLI_TELEMETRY=0 DO_NOT_TRACK=1
+
+# Builds every debug binary and names their folder in WAITPOINT_BIN_DIR.
+build_binaries() {
+  cargo build --manifest-path "$root/Cargo.toml" --workspace --bins
+  WAITPOINT_BIN_DIR=$(cargo metadata --manifest-path "$root/Cargo.toml" --no-deps --format-version 1 |
+    python -c 'import json, sys; print(json.load(sys.stdin)["target_directory"])')/debug
+  export WAITPOINT_BIN_DIR
+}

@@ -1,0 +1,1 @@
+"""Tests of the template, of infra/deploy and of tests/stack itself."""

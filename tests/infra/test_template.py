@@ -1,0 +1,119 @@
+"""What infra/template.yaml promises about data, privilege and failure."""
+
+import pytest
+from samcli.lib.providers.sam_function_provider import SamFunctionProvider
+from samcli.lib.providers.sam_stack_provider import SamLocalStackProvider
+
+from awsstack import StackError
+from awsstack.deployment import Deployment
+from awsstack.policy import Access
+from awsstack.template import Template
+
+from .harness import ROOT
+
+PATH = ROOT / "infra/template.yaml"
+HASH = "ab" * 32
+API_URL = "https://api.example"
+
+
+def template(**parameters):
+    return Template(PATH, {"AdminKeySha256": HASH} | parameters, API_URL, "https://sqs.example")
+
+
+DEFAULT = template()
+DEPLOYED = Deployment(DEFAULT)
+TABLE = DEFAULT.attribute("Table", "Arn")
+EVERY_FUNCTION = {function.binary for function in DEPLOYED.functions}
+
+
+def allowed_to(action, resource, deployment=DEPLOYED):
+    return {function.binary for function in deployment.functions if function.policy.allows(Access(action, resource))}
+
+
+def listed(value):
+    return value if isinstance(value, list) else [value]
+
+
+@pytest.mark.parametrize(("overrides", "expected"), [({}, "x86_64"), ({"Architecture": "arm64"}, "arm64")])
+def test_sam_builds_each_crate_for_the_chosen_architecture(overrides, expected):
+    stacks, _ = SamLocalStackProvider.get_stacks(str(PATH), parameter_overrides=overrides)
+    functions = list(SamFunctionProvider(stacks).get_all())
+    assert len(functions) == len(EVERY_FUNCTION)
+    for function in functions:
+        assert (function.architecture, function.metadata["BuildMethod"]) == (expected, "rust-cargolambda")
+        assert (PATH.parent / function.codeuri).resolve() == ROOT / "functions" / function.metadata["BuildProperties"][
+            "Binary"
+        ]
+
+
+def test_the_table_outlives_the_stack_and_can_be_restored():
+    table = DEFAULT.resources["Table"]
+    assert (table["DeletionPolicy"], table["UpdateReplacePolicy"]) == ("RetainExceptOnCreate", "Retain")
+    assert table["Properties"]["PointInTimeRecoverySpecification"]["PointInTimeRecoveryEnabled"]
+    assert table["Properties"]["TimeToLiveSpecification"] == {"AttributeName": "x", "Enabled": True}
+
+
+def test_only_a_hash_is_accepted_as_the_admin_key_and_only_http_functions_get_it():
+    with pytest.raises(StackError, match="never the key itself"):
+        template(AdminKeySha256="my-admin-key")
+    holders = {function.binary for function in DEPLOYED.functions if HASH in function.environment.values()}
+    assert holders == {route.binary for route in DEPLOYED.routes}
+
+
+@pytest.mark.parametrize(
+    ("action", "resource", "expected"),
+    [
+        ("dynamodb:PutItem", TABLE, EVERY_FUNCTION),
+        ("dynamodb:PutItem", f"{TABLE}-of-another-stack", set()),
+        ("dynamodb:Scan", TABLE, set()),
+        ("dynamodb:UpdateItem", TABLE, set()),
+        ("dynamodb:Query", f"{TABLE}/index/state", {"api", "wait-resume"}),
+        ("dynamodb:GetRecords", DEFAULT.attribute("Table", "StreamArn"), {"wait-resume"}),
+        ("sqs:SendMessage", DEFAULT.attribute("TimerQueue", "Arn"), {"wait-resume"}),
+        ("sqs:ReceiveMessage", DEFAULT.attribute("IngestQueue", "Arn"), {"publish"}),
+        ("sqs:SendMessage", DEFAULT.attribute("IngestQueue", "Arn"), set()),
+    ],
+)
+def test_who_may_do_what(action, resource, expected):
+    assert allowed_to(action, resource) == expected
+
+
+def test_no_grant_is_a_wildcard_where_iam_can_be_exact():
+    for function in DEPLOYED.functions:
+        for statement in function.policy.statements:
+            assert not any("*" in action for action in listed(statement["Action"]))
+            assert "*" not in listed(statement["Resource"]) or statement["Action"] == "dynamodb:ListStreams"
+
+
+def test_each_function_writes_only_to_its_own_expiring_log():
+    groups = dict(DEFAULT.of_type("AWS::Logs::LogGroup"))
+    assert len(groups) == len(EVERY_FUNCTION)
+    for logical_id, group in groups.items():
+        [writer] = allowed_to("logs:PutLogEvents", DEFAULT.attribute(logical_id, "Arn"))
+        assert group == {"LogGroupName": f"/aws/lambda/waitpoint-{writer}", "RetentionInDays": "30"}
+
+
+def test_every_queue_mapping_reports_failures_and_has_a_dead_letter_queue():
+    mappings = [(function, it) for function in DEPLOYED.functions for it in function.triggers if it.kind == "SQS"]
+    assert 2 * len(mappings) == len(DEPLOYED.queues)
+    for function, trigger in mappings:
+        queue = DEPLOYED.queue(trigger.properties["Queue"]).properties
+        assert trigger.properties["FunctionResponseTypes"] == ["ReportBatchItemFailures"]
+        assert queue["VisibilityTimeout"] >= 6 * function.timeout
+        dead_letters = DEPLOYED.queue(queue["RedrivePolicy"]["deadLetterTargetArn"])
+        assert dead_letters.properties["MessageRetentionPeriod"] == 14 * 86_400
+
+
+def test_a_bad_stream_record_is_given_up_before_the_stream_forgets_it():
+    [stream] = [it.properties for function in DEPLOYED.functions for it in function.triggers if it.kind == "DynamoDB"]
+    assert stream["StartingPosition"] == "TRIM_HORIZON"
+    assert stream["MaximumRetryAttempts"] > 0 and 0 < stream["MaximumRecordAgeInSeconds"] < 86_400
+    assert DEPLOYED.queue(stream["DestinationConfig"]["OnFailure"]["Destination"]).logical_id == "TimerQueue"
+
+
+def test_every_route_is_throttled_and_outlasts_a_long_poll():
+    throttled = Deployment(template(ThrottleRate="5", ThrottleBurst="9"))
+    timeouts = {function.binary: function.timeout for function in throttled.functions}
+    for route in throttled.routes:
+        assert (route.rate, route.burst) == (5, 9)
+        assert 25 < timeouts[route.binary] < route.timeout

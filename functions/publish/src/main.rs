@@ -1,0 +1,2 @@
+//! The function that takes events in.
+fn main() {}

@@ -1,0 +1,1 @@
+//! Waitpoint's ports on DynamoDB and SQS, and its Lambda triggers.

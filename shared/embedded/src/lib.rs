@@ -1,0 +1,1 @@
+//! Waitpoint's store and background work inside one process.

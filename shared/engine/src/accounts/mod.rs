@@ -1,0 +1,80 @@
+//! Accounts, and the two that are built in.
+
+mod keys;
+
+use waitpoint_validation::Name;
+use waitpoint_validation::account::{Account, Role};
+use waitpoint_validation::action::Action;
+
+pub use keys::{IssuedKey, KeyInfo, hash_key};
+
+use crate::definitions::{Definition, Spec};
+use crate::ports::Write;
+use crate::{Caller, Engine, Error, Kind, Result};
+
+/// The owner of the deployment's own key.
+pub const ADMIN: &str = "admin";
+/// Whoever IAM lets invoke a function directly.
+pub const AWS: &str = "aws";
+
+fn built_in_name(name: &str) -> Name {
+    name.parse().expect("built-in names are valid")
+}
+
+impl Spec for Account {
+    const KIND: Kind = Kind::Account;
+    const NAME_FIELD: &str = "id";
+    type State = Vec<KeyInfo>;
+
+    fn actions(&self) -> Vec<(String, &[Action])> {
+        vec![("notify".to_owned(), &self.notify)]
+    }
+
+    async fn prepare(
+        _: &Engine,
+        _: Option<&Definition<Self>>,
+        new: Option<&mut Definition<Self>>,
+    ) -> Result<Vec<Write>> {
+        match new.map(|new| (&*new.name, new.spec.role, new.spec.enabled)) {
+            Some((ADMIN, role, enabled)) if role != Role::Admin || !enabled => {
+                Err(Error::Conflict(
+                    "the account admin is built in, and must stay an enabled ADMIN".to_owned(),
+                ))
+            }
+            Some((AWS, role, _)) if role != Role::Operator => Err(Error::Conflict(
+                "the account aws is built in, and must stay an OPERATOR".to_owned(),
+            )),
+            _ => Ok(Vec::new()),
+        }
+    }
+
+    fn built_in() -> Vec<(Name, Self)> {
+        [(ADMIN, Role::Admin), (AWS, Role::Operator)]
+            .map(|(name, role)| (built_in_name(name), Self::with_role(role)))
+            .into()
+    }
+}
+
+impl Caller {
+    /// The built-in `admin`, which needs no reading: it is always an enabled ADMIN.
+    pub fn admin() -> Self {
+        Self {
+            id: built_in_name(ADMIN),
+            account: Account::with_role(Role::Admin),
+            via: "key:admin".to_owned(),
+        }
+    }
+}
+
+impl Engine {
+    /// An account as a caller, for work that it has already been authenticated for.
+    pub async fn act_as(&self, account: &str, via: &str) -> Result<Caller> {
+        match self.defined::<Account>(account).await? {
+            Some(found) if found.spec.enabled => {
+                Ok(Caller { id: found.name, account: found.spec, via: via.to_owned() })
+            }
+            Some(_) => Err(Error::Forbidden(format!("the account {account} is disabled"))),
+            None => Err(Error::Forbidden(format!("the account {account} has been deleted"))),
+        }
+    }
+}

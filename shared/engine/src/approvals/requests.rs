@@ -1,0 +1,170 @@
+//! What callers do with approvals: ask, decide, read, list and cancel.
+
+use std::time::Duration;
+
+use waitpoint_validation::Name;
+use waitpoint_validation::account::{Account, Role};
+use waitpoint_validation::approval::{ApprovalStatus, NewApproval, Vote};
+use waitpoint_validation::list::ApprovalQuery;
+
+use super::{Approval, Asking, Decision, approver_shelf};
+use crate::access::Permission;
+use crate::definitions::Definition;
+use crate::storage::records::{Stored, Wake};
+use crate::tracked::Shown;
+use crate::{Caller, Engine, Error, Page, Result};
+
+impl Engine {
+    pub async fn ask(&self, caller: &Caller, request: NewApproval) -> Result<Shown<Asking>> {
+        caller.require(Permission::Operate)?;
+        caller.vet_actions(&self.settings, "notify", &request.notify)?;
+        let key = request.idempotency_key.clone();
+        let once = key.as_deref().map(|key| [&*caller.id, key]);
+        let (draft, refusal) =
+            self.draft_approval(&caller.id, once.as_ref().map(|parts| &parts[..]), request).await?;
+        let (approval, is_new) = self.create(draft, refusal).await?;
+        Ok(Shown { duplicate: !is_new, ..self.show(approval.record).await? })
+    }
+
+    /// A new approval, and the reason why it could never be given, if there is one.
+    pub(crate) async fn draft_approval(
+        &self,
+        by: &Name,
+        once: Option<&[&str]>,
+        request: NewApproval,
+    ) -> Result<(Approval, Option<Error>)> {
+        let accounts = self.accounts_named(&request.allowed_operator_ids).await?;
+        let accounts: Vec<_> =
+            accounts.iter().map(|account| account.as_ref().map(|account| &account.spec)).collect();
+        let unannounced = accounts.iter().flatten().any(|account| !account.notify.is_empty());
+        let timeout = request.timeout_seconds.map(Duration::from_secs);
+        let mut draft = self.draft(
+            by,
+            once,
+            Asking { request, decisions: Vec::new(), unannounced, announcements: Vec::new() },
+        );
+        draft.deadline = timeout.map(|timeout| draft.created_at + timeout);
+        let refusal = draft.check_approvers(&accounts).err().map(Error::from);
+        Ok((draft, refusal))
+    }
+
+    pub(super) async fn accounts_named(
+        &self,
+        names: &[Name],
+    ) -> Result<Vec<Option<Definition<Account>>>> {
+        futures::future::try_join_all(
+            names.iter().map(|name| self.defined(name)).collect::<Vec<_>>(),
+        )
+        .await
+    }
+
+    pub async fn decide_approval(
+        &self,
+        caller: &Caller,
+        id: &str,
+        vote: &Vote,
+    ) -> Result<Shown<Asking>> {
+        loop {
+            let approval = self.find::<Approval>(id).await?;
+            // The account is read here, since a session or the built-in admin's key may be older news.
+            self.act_as(&caller.id, &caller.via).await?.require(Permission::Decide(&approval))?;
+            let decided_at = self.now();
+            // This clock is past the deadline, but the approval times out only once every clock is.
+            if let Some(deadline) =
+                approval.deadline.filter(|deadline| approval.is_open() && decided_at > *deadline)
+            {
+                self.outlast(deadline).await;
+                self.expire_approval(approval).await?;
+                continue;
+            }
+            let mut approval = approval;
+            let (operator_id, via) = (caller.id.clone(), caller.via.clone());
+            let counted = approval.count(Decision {
+                operator_id,
+                decision: vote.decision,
+                comment: vote.comment.clone(),
+                decided_at,
+                via,
+            })?;
+            if !counted || self.replace(&mut approval, Wake::Yes).await? {
+                return self.show(approval.record).await;
+            }
+        }
+    }
+
+    pub async fn approval(
+        &self,
+        caller: &Caller,
+        id: &str,
+        patience: Duration,
+    ) -> Result<Shown<Asking>> {
+        let approval = self.find::<Approval>(id).await?;
+        caller.require(Permission::ReadApproval(&approval))?;
+        self.show(self.watch(approval, patience, |overdue| self.expire_approval(overdue)).await?)
+            .await
+    }
+
+    pub async fn approvals(
+        &self,
+        caller: &Caller,
+        query: &ApprovalQuery,
+    ) -> Result<Page<Shown<Asking>>> {
+        let own = (caller.account.role == Role::Approver).then_some(&caller.id);
+        let source = match (query.approver.as_ref().or(own), query.status) {
+            (Some(approver), status) if status != Some(ApprovalStatus::Waiting) => {
+                self.shelved(&approver_shelf(approver))
+            }
+            (approver, status) => match (self.by_status::<Asking>(status).await?, approver) {
+                (crate::storage::listing::Source::Strands(_), Some(approver)) => {
+                    self.shelved(&approver_shelf(approver))
+                }
+                (source, _) => source,
+            },
+        };
+        let page = self.page(&source, &query.paging, |_, approval: &Approval| {
+            query.status.is_none_or(|status| status == approval.status)
+                && query.approver.as_ref().is_none_or(|approver| approval.body.lists(approver))
+                && caller.may(Permission::ReadApproval(approval))
+        });
+        self.show_page(page.await?).await
+    }
+
+    pub async fn cancel_approval(&self, caller: &Caller, id: &str) -> Result<Shown<Asking>> {
+        let approval = self.find::<Approval>(id).await?;
+        caller.require(Permission::Cancel { created_by: &approval.created_by })?;
+        let approval = self.end_approval(approval, Some(ApprovalStatus::Cancelled)).await?;
+        if approval.status == ApprovalStatus::Cancelled {
+            self.show(approval.record).await
+        } else {
+            Err(approval.already_closed())
+        }
+    }
+
+    pub(super) async fn expire_approval(
+        &self,
+        approval: Stored<Approval>,
+    ) -> Result<Stored<Approval>> {
+        self.end_approval(approval, None).await
+    }
+
+    /// Times an open approval out if it is overdue, and otherwise closes it as `status`, if given.
+    pub(crate) async fn end_approval(
+        &self,
+        mut approval: Stored<Approval>,
+        status: Option<ApprovalStatus>,
+    ) -> Result<Stored<Approval>> {
+        while approval.is_open() {
+            let now = self.now();
+            let overdue =
+                approval.deadline.is_some_and(|deadline| now >= self.surely_after(deadline));
+            let Some(status) = overdue.then_some(ApprovalStatus::TimedOut).or(status) else {
+                break;
+            };
+            approval.close(status, now);
+            if !self.replace(&mut approval, Wake::Yes).await? {
+                approval = self.find(&approval.id).await?;
+            }
+        }
+        Ok(approval)
+    }
+}

@@ -1,0 +1,141 @@
+//! One attempt at a delivery, and what its result means for the next.
+
+use std::time::Duration;
+
+use serde_json::Value;
+use waitpoint_validation::action::{DeliveryStatus, Target};
+use waitpoint_validation::event::NewEvent;
+use waitpoint_validation::template::Renderer;
+use waitpoint_validation::{Json, Request, Stamp};
+
+use super::{Author, Delivery, parcel};
+use crate::access::Permission;
+use crate::events::{Event, Origin};
+use crate::ports::{Parcel, SEND_TIMEOUT, SendError};
+use crate::storage::records::{Stored, Wake};
+use crate::{Engine, Error, Id, Kind, Result};
+
+const RETRY_PERIOD: Duration = Duration::from_secs(3 * 86_400);
+const SLOWEST_RETRY: Duration = Duration::from_secs(3600);
+const LEASE: Duration = SEND_TIMEOUT.saturating_add(Duration::from_secs(15));
+const ERROR_CHARS: usize = 500;
+
+impl Delivery {
+    /// `chance` spreads the retries of deliveries that failed together.
+    fn record(&mut self, result: Result<(), SendError>, now: Stamp, chance: u64) {
+        let (began, earlier) = self.round;
+        self.attempts += 1;
+        (self.moves_at, self.leased_until) = (now, None);
+        let (status, error) = match result {
+            Ok(()) => (DeliveryStatus::Delivered, None),
+            Err(SendError::Retry(error)) if now < began + RETRY_PERIOD => {
+                let delay = SLOWEST_RETRY
+                    .min(Duration::from_secs(1 << (self.attempts - earlier - 1).min(12)));
+                self.moves_at =
+                    (now + delay + delay * (chance % 100) as u32 / 1000).min(began + RETRY_PERIOD);
+                (DeliveryStatus::Pending, Some(error))
+            }
+            Err(SendError::Retry(error) | SendError::Permanent(error)) => {
+                (DeliveryStatus::Dead, Some(error))
+            }
+        };
+        self.status = status;
+        self.last_error = error.map(|error| error.chars().take(ERROR_CHARS).collect());
+    }
+}
+
+impl From<Error> for SendError {
+    fn from(error: Error) -> Self {
+        if error.is_transient() {
+            Self::Retry(error.to_string())
+        } else {
+            Self::Permanent(error.to_string())
+        }
+    }
+}
+
+impl Engine {
+    pub(crate) async fn attempt(&self, mut delivery: Stored<Delivery>) -> Result<()> {
+        // Several timers may exist for one delivery. The lease keeps them from all sending it.
+        if self.settings.shared_store {
+            let now = self.now();
+            if delivery.leased_until.is_some_and(|until| now < until) {
+                return Ok(());
+            }
+            delivery.leased_until = Some(now + LEASE);
+            if !self.replace(&mut delivery, Wake::No).await? {
+                return Ok(());
+            }
+        }
+        let result = self.send(&delivery).await;
+        loop {
+            delivery.record(result.clone(), self.now(), self.random());
+            let pending = delivery.status == DeliveryStatus::Pending;
+            if self.replace(&mut delivery, if pending { Wake::Yes } else { Wake::No }).await? {
+                break;
+            }
+            delivery = self.find(&delivery.id).await?;
+            // Somebody asked for a retry meanwhile. Only a success makes that needless.
+            if result.is_err() || delivery.status == DeliveryStatus::Delivered {
+                return Ok(());
+            }
+        }
+        if delivery.status == DeliveryStatus::Dead {
+            tracing::warn!(delivery = %delivery.id, error = delivery.last_error, "a delivery is dead");
+        }
+        Ok(())
+    }
+
+    async fn send(&self, delivery: &Delivery) -> Result<(), SendError> {
+        let letter = &delivery.letter;
+        if delivery.attempts == 0
+            && let Some(reason) = self.loop_limit(&letter.cause).await?
+        {
+            return Err(SendError::Permanent(reason));
+        }
+        let mut message = letter.message.clone();
+        if let Author::Approver(approver) = &letter.author {
+            let mut data = message.data.to_value();
+            data["link"] = self.approval_link(&letter.source, approver).await?.into();
+            message.data = Json::of(&data);
+        }
+        let content = match &delivery.action.target {
+            Target::Publish(event) => {
+                return Ok(self.publish_for(delivery, &event.clone().into()).await?);
+            }
+            outward => parcel::content(&delivery.id, outward, &message, self.now())
+                .map_err(SendError::Permanent)?,
+        };
+        // The outside world must never hear of an outcome that a crash could still undo.
+        self.sync().await?;
+        let sender = self
+            .ports
+            .sender
+            .as_ref()
+            .ok_or_else(|| Error::Internal("this process has no sender".to_owned()))?;
+        sender.send(Parcel { id: delivery.id.clone(), content }).await
+    }
+
+    async fn publish_for(&self, delivery: &Delivery, template: &Value) -> Result<()> {
+        let data = delivery.letter.message.data.to_value();
+        let mut request = NewEvent::from_json(&Json::of(&Renderer::new(&data).request(template)?))?;
+        let (Author::Account(author) | Author::Approver(author)) = &delivery.letter.author;
+        let author = self.act_as(author, "action").await?;
+        author.require(Permission::UseCode(&request.event_code))?;
+        let inbound = match (&request.inbound_event_id, data["event"]["id"].as_str()) {
+            (Some(named), _) => self.inbound_event(&author, Some(named)).await?,
+            (None, Some(own)) => {
+                request.inbound_event_id = Some(own.to_owned());
+                self.load::<Event>(&Id::of_kind(Kind::Event, own)?).await?.map(|event| event.record)
+            }
+            (None, None) => None,
+        };
+        let origin = Origin {
+            by: &author.id,
+            cause: Some(delivery.letter.cause.clone()),
+            once: Some(&delivery.id),
+            inbound,
+        };
+        self.publish_from(origin, request).await.map(drop)
+    }
+}

@@ -1,0 +1,77 @@
+//! The loop limit. Whatever an action causes carries its root and depth, so that a cycle ends.
+
+use serde::{Deserialize, Serialize};
+use waitpoint_validation::Stamp;
+
+use crate::storage::records::{Filing, Record, Wake, identified};
+use crate::{Engine, Id, Kind, Result};
+
+const DEPTH: u32 = 32;
+/// A cycle that branches would make 2^32 records before it got too deep.
+const RETURNS_PER_ROOT: u32 = 10_000;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Cause {
+    root: Id,
+    pub depth: u32,
+    /// The definitions that the chain has come through.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    through: Vec<Id>,
+    /// It has come through one of them a second time.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    returned: bool,
+}
+
+impl Cause {
+    pub fn root(id: &Id) -> Self {
+        Self { root: id.clone(), depth: 0, through: Vec::new(), returned: false }
+    }
+
+    pub(super) fn deeper(&self) -> Self {
+        Self { depth: self.depth + 1, ..self.clone() }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct Returns {
+    id: Id,
+    since: Stamp,
+    count: u32,
+}
+
+impl Record for Returns {
+    identified!(Kind::Marker);
+
+    fn filing(&self) -> Filing {
+        Filing { kept_from: Some(self.since), ..Filing::default() }
+    }
+}
+
+impl Engine {
+    /// Why a delivery with this cause must not go out, if it must not. It counts the delivery.
+    pub(super) async fn loop_limit(&self, cause: &Cause) -> Result<Option<String>> {
+        let root = &cause.root;
+        if cause.depth > DEPTH {
+            return Ok(Some(format!(
+                "LOOP_LIMIT: more than {DEPTH} actions in a row have followed from {root}"
+            )));
+        }
+        while cause.returned {
+            let id = Id::derived(Kind::Marker, &["returns", root]);
+            let mut returns = match self.load::<Returns>(&id).await? {
+                Some(returns) => returns,
+                None => self.insert(Returns { id, since: self.now(), count: 0 }, Wake::No).await?,
+            };
+            if returns.count >= RETURNS_PER_ROOT {
+                return Ok(Some(format!(
+                    "LOOP_LIMIT: {RETURNS_PER_ROOT} actions that followed from {root} have gone round a cycle"
+                )));
+            }
+            returns.count += 1;
+            if self.replace(&mut returns, Wake::No).await? {
+                break;
+            }
+        }
+        Ok(None)
+    }
+}

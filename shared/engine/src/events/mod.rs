@@ -1,0 +1,108 @@
+//! Events: facts that were published, and never change.
+
+mod fan_out;
+mod publish;
+mod read;
+
+use serde::{Deserialize, Serialize};
+use waitpoint_validation::event::NewEvent;
+use waitpoint_validation::{Json, LocalTime, Name, Stamp};
+
+pub(crate) use fan_out::FanOut;
+pub(crate) use publish::Origin;
+pub use publish::{Published, Repeat};
+
+use crate::deliveries::Cause;
+use crate::storage::records::{Filing, Record, identified};
+use crate::storage::sequence::Position;
+use crate::{Id, Kind};
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Event {
+    pub id: Id,
+    nonce: u64,
+    pub received_at: Stamp,
+    pub published_by: Name,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cause: Option<Cause>,
+    pub request: NewEvent,
+}
+
+impl Record for Event {
+    identified!(Kind::Event);
+
+    fn filing(&self) -> Filing {
+        Filing {
+            listed_at: Some(self.received_at),
+            kept_from: Some(self.received_at),
+            ..Filing::default()
+        }
+    }
+}
+
+impl Event {
+    pub(crate) fn position(&self) -> Position {
+        Position::of_attempt(self.received_at, &self.id, self.nonce)
+    }
+
+    /// Events are ordered by stamp; two processes can draw the same one.
+    pub(crate) fn precedes(&self, other: &Self) -> bool {
+        (self.received_at, &self.id) < (other.received_at, &other.id)
+    }
+
+    pub(crate) fn cause(&self) -> Cause {
+        self.cause.clone().unwrap_or_else(|| Cause::root(&self.id))
+    }
+
+    /// The event as the API shows it.
+    pub fn view(&self) -> EventView<'_> {
+        let request = &self.request;
+        EventView {
+            id: &self.id,
+            event_code: &request.event_code,
+            business_key: request.business_key.as_deref(),
+            correlation_key: request.correlation_key.as_deref(),
+            idempotency_key: request.idempotency_key.as_deref(),
+            summary: request.summary.as_deref(),
+            payload: request.payload.as_ref(),
+            source_type: request.source_type.as_deref(),
+            source_name: request.source_name.as_deref(),
+            inbound_event_id: request.inbound_event_id.as_deref(),
+            suppress_same_inbound: request
+                .inbound_event_id
+                .as_ref()
+                .map(|_| request.suppress_same_inbound),
+            occurred_at: request.occurred_at.unwrap_or_else(|| self.received_at.into()),
+            received_at: self.received_at.to_string(),
+            published_by: &self.published_by,
+        }
+    }
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct EventView<'a> {
+    id: &'a str,
+    event_code: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    business_key: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    correlation_key: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    idempotency_key: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    summary: Option<&'a str>,
+    payload: Option<&'a Json>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    source_type: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    source_name: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    inbound_event_id: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    suppress_same_inbound: Option<bool>,
+    occurred_at: LocalTime,
+    received_at: String,
+    published_by: &'a str,
+}

@@ -1,0 +1,48 @@
+//! Reading events: by id, in lists, and from a channel's log.
+
+use waitpoint_validation::list::EventQuery;
+use waitpoint_validation::matching::agrees;
+
+use super::Event;
+use crate::access::Permission;
+use crate::storage::channel::{Channel, KeyKind};
+use crate::storage::listing::Source;
+use crate::storage::sequence::{Position, Shelf};
+use crate::{Caller, Engine, Kind, Page, Result};
+
+impl Engine {
+    pub async fn event(&self, caller: &Caller, id: &str) -> Result<Event> {
+        let event = self.find::<Event>(id).await?.record;
+        caller.require(Permission::UseCode(&event.request.event_code))?;
+        Ok(event)
+    }
+
+    pub async fn events(&self, caller: &Caller, query: &EventQuery) -> Result<Page<Event>> {
+        let (business, correlation) =
+            (query.business_key.as_deref(), query.correlation_key.as_deref());
+        let strands = match (&query.event_code, business, correlation) {
+            (Some(code), ..) => self.log_of(&Channel::all(code, business, correlation)[0]),
+            (None, Some(key), _) => self.logs_of_key(KeyKind::Business, key).await?,
+            (None, None, Some(key)) => self.logs_of_key(KeyKind::Correlation, key).await?,
+            (None, None, None) => self.strands(&Shelf::All(Kind::Event)),
+        };
+        let keep = |position: &Position, event: &Event| {
+            position.is_attempt(event.nonce)
+                && agrees(&query.correlation_key, &event.request.correlation_key)
+                && caller.may(Permission::UseCode(&event.request.event_code))
+        };
+        self.page(&Source::Strands(strands), &query.paging, keep).await
+    }
+
+    /// The events behind log entries. An entry counts only if its event exists with its nonce.
+    pub(crate) async fn logged_events(&self, positions: &[Position]) -> Result<Vec<Event>> {
+        let (positions, ids): (Vec<_>, Vec<_>) =
+            positions.iter().filter_map(|at| Some((at, at.id()?))).unzip();
+        let events = positions.into_iter().zip(self.load_many::<Event>(&ids).await?);
+        Ok(events
+            .filter_map(|(at, event)| {
+                event.map(|event| event.record).filter(|event| at.is_attempt(event.nonce))
+            })
+            .collect())
+    }
+}

@@ -1,0 +1,28 @@
+//! Waitpoint's decisions, and the use cases that run them over narrow ports.
+//!
+//! Nothing here knows AWS, HTTP, the wall clock or a runtime, so both hosts and the simulation
+//! run the same code. docs/architecture.md explains the protocol.
+
+pub mod access;
+pub mod accounts;
+pub mod approvals;
+pub mod definitions;
+pub mod deliveries;
+pub mod events;
+pub mod hooks;
+pub mod ports;
+pub mod tracked;
+pub mod waits;
+
+mod background;
+mod engine;
+mod error;
+mod id;
+mod storage;
+
+pub use access::Caller;
+pub use engine::{Engine, Ports, Settings};
+pub use error::{Error, Result};
+pub use id::{Id, Kind};
+pub use storage::listing::Page;
+pub use storage::records::FORMAT;

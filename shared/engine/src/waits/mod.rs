@@ -1,0 +1,137 @@
+//! Waits: a window in time, and the events that would close it.
+
+mod findings;
+mod requests;
+mod settle;
+mod subscription;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use waitpoint_validation::action::Action;
+use waitpoint_validation::json::to_value;
+use waitpoint_validation::matching::{Combine, Match};
+use waitpoint_validation::wait::{NewWait, WaitStatus};
+
+use findings::Findings;
+pub(crate) use settle::Prompt;
+use settle::Scan;
+pub(crate) use subscription::Subscriber;
+
+use crate::events::{Event, EventView};
+use crate::ports::Item;
+use crate::storage::sequence::Shelf;
+use crate::tracked::{Body, Tracked, distinct};
+use crate::{Engine, Kind};
+
+pub type Wait = Tracked<Waiting>;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Waiting {
+    pub request: NewWait,
+    /// The events that it has taken, which it keeps beyond their own retention.
+    #[serde(default, skip_serializing_if = "Findings::is_empty")]
+    found: Findings,
+    /// A pass over the log that was too long for one go.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    scan: Option<Scan>,
+}
+
+impl Waiting {
+    /// For `ALL`: the event of each source in order, or `None` while it is missing.
+    pub fn events(&self) -> Option<Vec<Option<&Event>>> {
+        let each = (0..self.request.sources.len()).map(|source| self.found.of_source(source));
+        (self.request.combine == Some(Combine::All)).then(|| each.collect())
+    }
+
+    /// What it waits for, in the form in which that was asked.
+    fn wanted(&self) -> Wanted<'_> {
+        let NewWait { sources, combine, skip_on, timeout_seconds, lookback_seconds, .. } =
+            &self.request;
+        Wanted {
+            only: sources.first().filter(|_| combine.is_none()),
+            sources: combine.map(|_| &sources[..]),
+            combine: *combine,
+            skip_on,
+            timeout_seconds: *timeout_seconds,
+            deadline_at: self.request.deadline_at.map(|at| at.stamp().to_string()),
+            lookback_seconds: *lookback_seconds,
+            idempotency_key: self.request.idempotency_key.as_deref(),
+        }
+    }
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Wanted<'a> {
+    #[serde(flatten)]
+    only: Option<&'a Match>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    sources: Option<&'a [Match]>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    combine: Option<Combine>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    skip_on: &'a [Match],
+    timeout_seconds: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    deadline_at: Option<String>,
+    lookback_seconds: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    idempotency_key: Option<&'a str>,
+}
+
+impl Body for Waiting {
+    const KIND: Kind = Kind::Wait;
+    type Status = WaitStatus;
+
+    fn notify(&self) -> &[Action] {
+        &self.request.notify
+    }
+
+    fn request(&self) -> Value {
+        to_value(&self.wanted())
+    }
+
+    fn labels(&self) -> Vec<Shelf> {
+        let keys = self
+            .request
+            .matches()
+            .flat_map(|wanted| [&wanted.business_key, &wanted.correlation_key]);
+        distinct(keys.flatten().filter(|key| !key.is_empty()))
+            .into_iter()
+            .map(|key| Shelf::key(key))
+            .collect()
+    }
+
+    fn view(wait: &Wait) -> impl Serialize {
+        #[derive(Serialize)]
+        #[serde(rename_all = "camelCase")]
+        struct View<'a> {
+            #[serde(flatten)]
+            wanted: Wanted<'a>,
+            event: Option<EventView<'a>>,
+            events: Option<Vec<Option<EventView<'a>>>>,
+            created_by: &'a str,
+        }
+        View {
+            wanted: wait.body.wanted(),
+            event: wait.body.event().map(Event::view),
+            events: wait
+                .body
+                .events()
+                .map(|events| events.into_iter().map(|event| event.map(Event::view)).collect()),
+            created_by: &wait.created_by,
+        }
+    }
+
+    fn subscriptions(wait: &Wait, engine: &Engine) -> Vec<Item> {
+        subscription::items(wait, engine)
+    }
+
+    fn is_busy(&self) -> bool {
+        self.scan.is_some()
+    }
+
+    fn event(&self) -> Option<&Event> {
+        self.found.closing()
+    }
+}

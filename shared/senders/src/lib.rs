@@ -1,0 +1,1 @@
+//! Sends Waitpoint's deliveries to webhooks, mailboxes and AWS services.

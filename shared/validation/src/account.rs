@@ -1,0 +1,112 @@
+//! An account: its role, and what it is allowed to touch.
+
+use serde::Serialize;
+
+use crate::action::{Action, ActionType};
+use crate::fields::stored_as_sent;
+use crate::limits::{GLOBS, NAME_CHARS, URL_CHARS};
+use crate::{Field, Fields, Request, choice};
+
+choice! {
+    pub enum Role {
+        Admin = "ADMIN",
+        Operator = "OPERATOR",
+        Approver = "APPROVER",
+    }
+}
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Account {
+    pub role: Role,
+    pub can_approve: bool,
+    pub enabled: bool,
+    pub display_name: Option<String>,
+    pub notify: Vec<Action>,
+    pub allow: Allow,
+}
+
+stored_as_sent!(Account);
+
+impl Account {
+    pub fn with_role(role: Role) -> Self {
+        let can_approve = role == Role::Approver;
+        Self {
+            role,
+            can_approve,
+            enabled: true,
+            display_name: None,
+            notify: Vec::new(),
+            allow: Allow::default(),
+        }
+    }
+}
+
+impl Request for Account {
+    fn read(fields: &mut Fields) -> Self {
+        let defaults =
+            Self::with_role(fields.get("role").required().choice().unwrap_or(Role::Approver));
+        let notify = fields.get("notify");
+        let actions = Action::read_list(&notify, &[]);
+        let personal = |action: &Action| {
+            matches!(action.target.kind(), ActionType::Email | ActionType::Webhook)
+        };
+        notify.refuse_if(!actions.iter().all(personal), "takes only email and webhook actions");
+        Self {
+            role: defaults.role,
+            can_approve: fields.get("canApprove").flag().unwrap_or(defaults.can_approve),
+            enabled: fields.get("enabled").flag().unwrap_or(defaults.enabled),
+            display_name: fields.get("displayName").text(NAME_CHARS),
+            notify: actions,
+            allow: fields.get("allow").object(Allow::read).unwrap_or(defaults.allow),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Allow {
+    pub event_codes: Globs,
+    pub tasks: Globs,
+    pub targets: Globs,
+}
+
+impl Default for Allow {
+    fn default() -> Self {
+        Self {
+            event_codes: Globs::everything(),
+            tasks: Globs::everything(),
+            targets: Globs(Vec::new()),
+        }
+    }
+}
+
+impl Allow {
+    fn read(fields: &mut Fields) -> Self {
+        let defaults = Self::default();
+        Self {
+            event_codes: Globs::read(&fields.get("eventCodes")).unwrap_or(defaults.event_codes),
+            tasks: Globs::read(&fields.get("tasks")).unwrap_or(defaults.tasks),
+            targets: Globs::read(&fields.get("targets")).unwrap_or(defaults.targets),
+        }
+    }
+}
+
+/// Patterns in which `*` is any run of characters and `?` is any one.
+#[derive(Debug, Clone, Serialize)]
+pub struct Globs(Vec<String>);
+
+impl Globs {
+    pub fn everything() -> Self {
+        Self(vec!["*".to_owned()])
+    }
+
+    fn read(field: &Field) -> Option<Self> {
+        field.list(0..=GLOBS, |item| item.text(URL_CHARS)).map(Self)
+    }
+
+    pub fn covers(&self, text: &str) -> bool {
+        self.0.iter().any(|glob| glob == "*" || wildmatch::WildMatch::new(glob).matches(text))
+    }
+}

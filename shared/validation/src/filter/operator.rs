@@ -1,0 +1,106 @@
+//! What each operator asks of a selected value.
+
+use std::cmp::Ordering;
+use std::sync::Arc;
+
+use regex::Regex;
+use serde_json::Value;
+
+use super::compiled;
+use crate::choice;
+use crate::json::{compare_numbers, equal};
+
+choice! {
+    pub enum Operator {
+        Eq = "eq",
+        Ne = "ne",
+        Gt = "gt",
+        Gte = "gte",
+        Lt = "lt",
+        Lte = "lte",
+        In = "in",
+        Contains = "contains",
+        StartsWith = "startsWith",
+        Matches = "matches",
+        Exists = "exists",
+    }
+}
+
+#[derive(Debug, Clone)]
+pub(super) enum Test {
+    Plain(fn(&Value, &Value) -> bool),
+    Pattern(Arc<Regex>),
+}
+
+impl Test {
+    /// Refuses a value with which the operator could never hold, or would mislead.
+    pub(super) fn new(operator: Operator, value: Option<&Value>) -> Result<Self, String> {
+        use Operator::{Contains, Eq, Exists, Gt, Gte, In, Lt, Lte, Matches, Ne, StartsWith};
+        let orderable = value.is_some_and(|value| value.is_number() || value.is_string());
+        Ok(Self::Plain(match (operator, value) {
+            (Exists, Some(Value::Bool(false))) => {
+                return Err(
+                    "cannot be false; to ask for a missing path, wrap the condition in not"
+                        .to_owned(),
+                );
+            }
+            (Exists, _) => |_, _| true,
+            (_, None) => return Err(format!("is required for the operator {operator}")),
+            (Eq, _) => equal,
+            (Ne, _) => |found, value| !equal(found, value),
+            (Gt, _) if orderable => |found, value| order(found, value).is_some_and(Ordering::is_gt),
+            (Gte, _) if orderable => {
+                |found, value| order(found, value).is_some_and(Ordering::is_ge)
+            }
+            (Lt, _) if orderable => |found, value| order(found, value).is_some_and(Ordering::is_lt),
+            (Lte, _) if orderable => {
+                |found, value| order(found, value).is_some_and(Ordering::is_le)
+            }
+            (Gt | Gte | Lt | Lte, _) => {
+                return Err(format!("must be a number or text for {operator}"));
+            }
+            (In, Some(Value::Array(_))) => |found, value| is_member(found, value),
+            (In, _) => return Err("must be a list for in".to_owned()),
+            (Contains, _) => |found, value| {
+                is_member(value, found)
+                    || texts(found, value).is_some_and(|(found, part)| found.contains(part))
+            },
+            (StartsWith, Some(Value::String(_))) => |found, value| {
+                texts(found, value).is_some_and(|(found, start)| found.starts_with(start))
+            },
+            (Matches, Some(Value::String(pattern))) => {
+                return compiled::regex(pattern).map(Self::Pattern);
+            }
+            (StartsWith | Matches, _) => return Err(format!("must be text for {operator}")),
+        }))
+    }
+
+    pub(super) fn weight(&self) -> usize {
+        match self {
+            Self::Plain(_) => 1,
+            Self::Pattern(_) => 16,
+        }
+    }
+
+    pub(super) fn passes(&self, found: &Value, value: &Value) -> bool {
+        match self {
+            Self::Plain(test) => test(found, value),
+            Self::Pattern(regex) => found.as_str().is_some_and(|text| regex.is_match(text)),
+        }
+    }
+}
+
+fn texts<'a>(left: &'a Value, right: &'a Value) -> Option<(&'a str, &'a str)> {
+    left.as_str().zip(right.as_str())
+}
+
+fn is_member(item: &Value, list: &Value) -> bool {
+    list.as_array().is_some_and(|list| list.iter().any(|member| equal(member, item)))
+}
+
+fn order(left: &Value, right: &Value) -> Option<Ordering> {
+    match (left, right) {
+        (Value::Number(left), Value::Number(right)) => Some(compare_numbers(left, right)),
+        _ => texts(left, right).map(|(left, right)| left.cmp(right)),
+    }
+}

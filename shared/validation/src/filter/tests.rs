@@ -1,0 +1,69 @@
+use serde_json::json;
+
+use super::*;
+
+fn filter(written: &Value) -> Result<Filter, String> {
+    Field::root(Json::of(written).raw(), |field| Filter::read(&field))
+        .map_err(|invalid| invalid.to_string())
+}
+
+#[test]
+fn operators_hold_when_some_selected_value_satisfies_them() {
+    let text = r#"{"n":42,"big":12345678901234567890123,"s":"abc","z":null,"l":[1,"x"],"o":[{"k":"A1"},{"k":"b"}]}"#;
+    let payload: Value = serde_json::from_str(text).unwrap();
+    for (parameter, operator, value, holds) in [
+        ("$.n", "eq", "42.0", true),
+        ("$.n", "eq", r#""42""#, false),
+        ("$.n", "ne", r#""42""#, true),
+        ("$.missing", "ne", "1", false),
+        ("$.z", "eq", "null", true),
+        ("$.z", "exists", "true", true),
+        ("$.big", "GT", "12345678901234567890122", true),
+        ("$.big", "lte", "12345678901234567890122", false),
+        ("$.s", "lt", r#""abd""#, true),
+        ("$.s", "gte", "1", false),
+        ("$.n", "in", "[1,42]", true),
+        ("$.s", "contains", r#""bc""#, true),
+        ("$.l", "contains", "1", true),
+        ("$.l", "contains", r#""1""#, false),
+        ("$.s", "startsWith", r#""b""#, false),
+        ("$.o[*].k", "matches", r#""\\d""#, true),
+        ("$..k", "eq", r#""b""#, true),
+        ("$.o[?match(@.k, '[A-Z][0-9]')]", "exists", "true", true),
+        ("$.o[?search(@.k, 'z')]", "exists", "true", false),
+        ("$.l[?@ < $.n]", "eq", "1", true),
+    ] {
+        let value: Value = serde_json::from_str(value).unwrap();
+        let condition = json!({"parameter": parameter, "operator": operator, "value": value});
+        assert_eq!(filter(&condition).unwrap().holds(&payload), holds, "{condition}");
+        assert_eq!(
+            filter(&json!({"not": [condition]})).unwrap().holds(&payload),
+            !holds,
+            "{condition}"
+        );
+    }
+}
+
+#[test]
+fn paths_whose_cost_would_explode_are_refused() {
+    for (path, reason) in [
+        (format!("${}", "[*,*]".repeat(20)), "unions"),
+        ("$..a..b".to_owned(), "only one"),
+        ("$[?$[?$[*]]]".to_owned(), "single value"),
+        (format!("$[?{}@.a{}]", "(".repeat(30), ")".repeat(30)), "nests"),
+        ("$[?match(@.a, @.b)]".to_owned(), "quoted text"),
+    ] {
+        let refusal = filter(&json!({"parameter": path, "operator": "exists"})).unwrap_err();
+        assert!(refusal.contains(reason), "{path}: {refusal}");
+    }
+    assert!(filter(&json!({"parameter": "$['a..b']..c", "operator": "exists"})).is_ok());
+}
+
+#[test]
+fn nesting_is_limited_to_32() {
+    let nested = |depth| {
+        (1..depth).fold(json!({"parameter": "$.a", "value": 1}), |inner, _| json!({"all": [inner]}))
+    };
+    assert!(filter(&nested(32)).is_ok());
+    assert!(filter(&nested(33)).unwrap_err().contains("over 32 deep"));
+}

@@ -1,0 +1,95 @@
+//! Compares JSON by value: key order and the spelling of numbers do not count.
+
+use std::cmp::Ordering;
+
+use serde_json::{Number, Value};
+
+pub fn equal(left: &Value, right: &Value) -> bool {
+    match (left, right) {
+        (Value::Number(left), Value::Number(right)) => compare_numbers(left, right).is_eq(),
+        (Value::Array(left), Value::Array(right)) => {
+            left.len() == right.len()
+                && left.iter().zip(right).all(|(left, right)| equal(left, right))
+        }
+        (Value::Object(left), Value::Object(right)) => {
+            left.len() == right.len()
+                && left
+                    .iter()
+                    .all(|(key, left)| right.get(key).is_some_and(|right| equal(left, right)))
+        }
+        _ => left == right,
+    }
+}
+
+/// The first field in which two objects differ.
+pub fn first_difference<'a>(left: &'a Value, right: &'a Value) -> Option<&'a str> {
+    let keys =
+        [left, right].into_iter().filter_map(Value::as_object).flat_map(|object| object.keys());
+    keys.map(String::as_str).find(|key| !equal(&left[key], &right[key]))
+}
+
+/// Exact at any size. A decimal library would expand `1e999999999` to compare it.
+pub fn compare_numbers(left: &Number, right: &Number) -> Ordering {
+    let (left, right) = (Decimal::of(left.as_str()), Decimal::of(right.as_str()));
+    left.sign.cmp(&right.sign).then_with(|| {
+        let by_size = (left.exponent, &left.digits).cmp(&(right.exponent, &right.digits));
+        if left.sign < 0 { by_size.reverse() } else { by_size }
+    })
+}
+
+/// The number `sign * 0.digits * 10^exponent`, with no zero at either end of its digits.
+struct Decimal {
+    sign: i8,
+    exponent: i128,
+    digits: String,
+}
+
+impl Decimal {
+    fn of(text: &str) -> Self {
+        let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
+        let beyond = if exponent.starts_with('-') { i128::MIN } else { i128::MAX };
+        let unsigned = mantissa.trim_start_matches('-');
+        let (whole, fraction) = unsigned.split_once('.').unwrap_or((unsigned, ""));
+        let all = format!("{whole}{fraction}");
+        let significant = all.trim_start_matches('0');
+        if significant.is_empty() {
+            return Self { sign: 0, exponent: 0, digits: String::new() };
+        }
+        let shift = significant.len() as i128 - fraction.len() as i128;
+        Self {
+            sign: if mantissa.starts_with('-') { -1 } else { 1 },
+            exponent: exponent.parse().unwrap_or(beyond).saturating_add(shift),
+            digits: significant.trim_end_matches('0').to_owned(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_order_exactly() {
+        let rising = [
+            vec!["-1e400"],
+            vec!["-9007199254740993"],
+            vec!["-9007199254740992"],
+            vec!["0", "-0", "0.000", "0e9"],
+            vec!["1e-400"],
+            vec!["0.1", "1e-1", "0.10"],
+            vec!["0.10000000000000000000001"],
+            vec!["100", "1E2", "100.0", "0.1e+3"],
+            vec!["1e999999999"],
+        ];
+        let ranked = rising
+            .iter()
+            .enumerate()
+            .flat_map(|(rank, same)| same.iter().map(move |text| (rank, text)));
+        for (left_rank, left) in ranked.clone() {
+            for (right_rank, right) in ranked.clone() {
+                let order = compare_numbers(&left.parse().unwrap(), &right.parse().unwrap());
+                assert_eq!(order, left_rank.cmp(&right_rank), "{left} against {right}");
+            }
+        }
+    }
+}

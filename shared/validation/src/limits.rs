@@ -1,0 +1,58 @@
+//! Every limit on input, with its unit.
+
+/// A request body, unless its route takes `LARGE_BODY_BYTES`.
+pub const BODY_BYTES: usize = 64 * 1024;
+/// Batches and third parties' webhooks.
+pub const LARGE_BODY_BYTES: usize = 2 * 1024 * 1024;
+
+pub const NAME_CHARS: usize = 128;
+pub const KEY_CHARS: usize = 256;
+pub const SUMMARY_CHARS: usize = 1024;
+pub const SOURCE_CHARS: usize = 128;
+pub const COMMENT_CHARS: usize = 1024;
+pub const URL_CHARS: usize = 2048;
+pub const SECRET_CHARS: usize = 512;
+
+/// Measured without the white space between tokens. A wait keeps up to eleven events in one
+/// DynamoDB item, which may not pass 400 KB.
+pub const PAYLOAD_BYTES: usize = 16 * 1024;
+pub const PAYLOAD_DEPTH: usize = 64;
+pub const BATCH_EVENTS: usize = 100;
+
+pub const SOURCES: usize = 10;
+pub const ACTIONS: usize = 10;
+pub const HEADERS: usize = 20;
+pub const RECIPIENTS: usize = 10;
+pub const APPROVERS: usize = 50;
+pub const GLOBS: usize = 100;
+pub const HOOK_SECRETS: usize = 2;
+
+/// Step Functions' and Lambda's own limits.
+pub const TASK_TOKEN_CHARS: usize = 2048;
+pub const CALLBACK_ID_CHARS: usize = 1024;
+
+/// Ten years, leap days included.
+pub const TIMEOUT_SECONDS: u64 = 3653 * 86_400;
+/// API Gateway gives up after 30 seconds.
+pub const LONG_POLL_SECONDS: u64 = 25;
+
+pub const PAGE_ITEMS: u64 = 200;
+pub const PAGE_ITEMS_DEFAULT: u64 = 50;
+
+pub const FILTER_DEPTH: usize = 32;
+/// The summed weight of a filter's conditions. A plain path weighs 1.
+pub const FILTER_WEIGHT: usize = 1024;
+pub const PATH_CHARS: usize = 512;
+/// Brackets and parentheses inside one another. The parser backtracks at each level.
+pub const PATH_NESTING: usize = 6;
+/// How many times over one path may visit a payload.
+pub const PATH_WEIGHT: usize = 64;
+pub const REGEX_CHARS: usize = 512;
+pub const REGEX_COMPILED_BYTES: usize = 1024 * 1024;
+
+pub const EXPRESSION_NESTING: usize = 8;
+/// What a template may grow to once its expressions are filled in.
+pub const RENDERED_BYTES: usize = 1024 * 1024;
+
+/// A hostile body could otherwise be answered with a far larger list of complaints.
+pub const ERRORS_REPORTED: usize = 100;

@@ -1,0 +1,82 @@
+//! The query parameters of lists.
+
+use crate::action::DeliveryStatus;
+use crate::approval::ApprovalStatus;
+use crate::limits::{PAGE_ITEMS, PAGE_ITEMS_DEFAULT};
+use crate::wait::WaitStatus;
+use crate::{EventCode, Fields, LocalTime, Name, Request};
+
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Paging {
+    pub limit: usize,
+    pub cursor: Option<String>,
+}
+
+impl Request for Paging {
+    fn read(fields: &mut Fields) -> Self {
+        let limit = fields.get("limit").number(1..=PAGE_ITEMS).unwrap_or(PAGE_ITEMS_DEFAULT);
+        Self { limit: limit as usize, cursor: fields.get("cursor").key() }
+    }
+}
+
+/// Declares a list's query: paging, and filters that are each read by the named `Field` method.
+macro_rules! list_query {
+    ($name:ident { $($field:ident: $kind:ty = $reader:ident($parameter:literal)),* $(,)? }) => {
+        #[derive(Debug, Clone)]
+        #[non_exhaustive]
+        pub struct $name {
+            $(pub $field: Option<$kind>,)*
+            pub paging: Paging,
+        }
+
+        impl Request for $name {
+            fn read(fields: &mut Fields) -> Self {
+                Self { $($field: fields.get($parameter).$reader(),)* paging: Paging::read(fields) }
+            }
+        }
+    };
+}
+
+list_query!(EventQuery {
+    event_code: EventCode = parsed("eventCode"),
+    business_key: String = key("businessKey"),
+    correlation_key: String = key("correlationKey"),
+});
+
+list_query!(WaitQuery {
+    status: WaitStatus = choice("status"),
+    event_code: EventCode = parsed("eventCode"),
+    business_key: String = key("businessKey"),
+    correlation_key: String = key("correlationKey"),
+});
+
+list_query!(ApprovalQuery {
+    status: ApprovalStatus = choice("status"),
+    approver: Name = parsed("approver")
+});
+
+list_query!(DeliveryQuery { status: DeliveryStatus = choice("status") });
+
+/// Which deliveries to retry at once, by status and by when they were created.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct BulkRetry {
+    pub status: DeliveryStatus,
+    pub since: Option<LocalTime>,
+    pub until: Option<LocalTime>,
+}
+
+impl Request for BulkRetry {
+    fn read(fields: &mut Fields) -> Self {
+        let status = fields
+            .get("status")
+            .required()
+            .one_of(&[DeliveryStatus::Dead, DeliveryStatus::Pending]);
+        Self {
+            status: status.unwrap_or(DeliveryStatus::Dead),
+            since: fields.get("since").parsed(),
+            until: fields.get("until").parsed(),
+        }
+    }
+}

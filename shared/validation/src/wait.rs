@@ -1,0 +1,102 @@
+//! A request to wait for events.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::action::Action;
+use crate::limits::{LONG_POLL_SECONDS, TIMEOUT_SECONDS};
+use crate::matching::{Combine, Match};
+use crate::{Fields, LocalTime, Request, choice};
+
+choice! {
+    pub enum WaitStatus {
+        Waiting = "WAITING",
+        Resumed = "RESUMED",
+        Skipped = "SKIPPED",
+        TimedOut = "TIMED_OUT",
+        Cancelled = "CANCELLED",
+    }
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct NewWait {
+    pub sources: Vec<Match>,
+    /// `None` if the request gave the fields of one match in place of `sources`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub combine: Option<Combine>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub skip_on: Vec<Match>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timeout_seconds: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub deadline_at: Option<LocalTime>,
+    #[serde(skip_serializing_if = "is_zero")]
+    pub lookback_seconds: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub idempotency_key: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub notify: Vec<Action>,
+}
+
+fn is_zero(number: &u64) -> bool {
+    *number == 0
+}
+
+impl NewWait {
+    /// The sources, then the skip matches.
+    pub fn matches(&self) -> impl Iterator<Item = &Match> {
+        self.sources.iter().chain(&self.skip_on)
+    }
+
+    fn read_sources(fields: &mut Fields) -> (Vec<Match>, Option<Combine>) {
+        let (sources, combine) = (fields.get("sources"), fields.get("combine").choice());
+        if !sources.is_filled() {
+            return (vec![Match::read(fields)], None);
+        }
+        for name in Match::FIELDS {
+            let field = fields.get(name);
+            field
+                .refuse_if(field.is_filled(), "cannot stand beside sources; put it in each source");
+        }
+        (Match::read_list(&sources, 1), Some(combine.unwrap_or_default()))
+    }
+}
+
+impl Request for NewWait {
+    fn read(fields: &mut Fields) -> Self {
+        let (sources, combine) = Self::read_sources(fields);
+        let (timeout, deadline) = (fields.get("timeoutSeconds"), fields.get("deadlineAt"));
+        deadline.refuse_if(
+            timeout.is_filled() && deadline.is_filled(),
+            "cannot stand beside timeoutSeconds; give one of them",
+        );
+        Self {
+            sources,
+            combine,
+            skip_on: Match::read_list(&fields.get("skipOn"), 0),
+            timeout_seconds: timeout.number(1..=TIMEOUT_SECONDS),
+            deadline_at: deadline.parsed(),
+            lookback_seconds: fields
+                .get("lookbackSeconds")
+                .number(0..=TIMEOUT_SECONDS)
+                .unwrap_or(0),
+            idempotency_key: fields.get("idempotencyKey").key(),
+            notify: Action::read_notify::<WaitStatus>(fields),
+        }
+    }
+}
+
+/// How long a read may wait for its record to close.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct LongPoll(pub Duration);
+
+impl Request for LongPoll {
+    fn read(fields: &mut Fields) -> Self {
+        Self(Duration::from_secs(
+            fields.get("waitSeconds").number(0..=LONG_POLL_SECONDS).unwrap_or(0),
+        ))
+    }
+}

@@ -1,0 +1,1 @@
+//! Runs the engine under seeded faults and checks its promises.

@@ -1,1 +1,120 @@
 //! Sends Waitpoint's deliveries to webhooks, mailboxes and AWS services.
+//!
+//! Every client is built at its first use, so a process pays only for the destinations it has.
+//! Nothing here retries: the engine does, and remembers that it has to.
+
+mod aws;
+mod mail;
+mod resolver;
+mod webhook;
+
+use std::error::Error;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use tokio::time::timeout;
+use waitpoint_engine::ports::{Content, Parcel, SEND_TIMEOUT, SendError, Sender};
+use waitpoint_validation::action::Sink;
+use waitpoint_validation::address::AllowedHost;
+
+pub use aws::{Aws, Received};
+pub use mail::Mail;
+pub use resolver::Dns;
+
+#[derive(Default)]
+pub struct Config {
+    pub aws: Aws,
+    /// Hosts that webhooks may reach although they are not public.
+    pub allowed_hosts: Vec<AllowedHost>,
+    pub mail: Option<Mail>,
+    pub dns: Dns,
+}
+
+pub struct Senders {
+    aws: aws::Services,
+    mailer: Option<mail::Mailer>,
+    webhooks: webhook::Webhooks,
+}
+
+impl Senders {
+    /// Checks the configuration, and connects to nothing.
+    pub fn new(config: Config) -> anyhow::Result<Self> {
+        Ok(Self {
+            aws: aws::Services::new(config.aws),
+            mailer: config.mail.as_ref().map(mail::Mailer::new).transpose()?,
+            webhooks: webhook::Webhooks::new(config.allowed_hosts, config.dns),
+        })
+    }
+
+    /// Takes up to ten messages from an SQS queue, waiting at most 20 seconds for the first.
+    /// They return to the queue unless they are acknowledged.
+    pub async fn receive(&self, queue: &Sink, wait: Duration) -> Result<Vec<Received>, String> {
+        bounded(wait + SEND_TIMEOUT, self.aws.receive(queue, wait)).await.map_err(reason)
+    }
+
+    pub async fn acknowledge(&self, queue: &Sink, receipt: &str) -> Result<(), String> {
+        bounded(SEND_TIMEOUT, self.aws.acknowledge(queue, receipt)).await.map_err(reason)
+    }
+
+    async fn attempt(&self, Parcel { id, content }: Parcel) -> Result<(), SendError> {
+        let aws = &self.aws;
+        // The SDK's futures are large; boxed, they do not weigh on every webhook.
+        match content {
+            Content::Webhook { url, headers, body } => {
+                self.webhooks.post(&url, headers, body).await
+            }
+            Content::Sink { sink, group, body } => {
+                Box::pin(aws.send_message(&sink, &id, &group, &body)).await
+            }
+            Content::TaskResult { task_token, result } => {
+                Box::pin(aws.finish_task(task_token, result)).await
+            }
+            Content::CallbackResult { callback_id, result } => {
+                Box::pin(aws.finish_callback(callback_id, result)).await
+            }
+            Content::BusEvent { bus, detail_type, detail } => {
+                Box::pin(aws.put_event(&bus, detail_type, detail)).await
+            }
+            Content::Invocation { function_arn, payload } => {
+                Box::pin(aws.invoke(&function_arn, payload)).await
+            }
+            Content::Execution { state_machine_arn, input } => {
+                Box::pin(aws.start_execution(&state_machine_arn, &id, input)).await
+            }
+            Content::Mail { to, subject, text } => {
+                let mailer = self.mailer.as_ref().ok_or_else(mail::not_configured)?;
+                Box::pin(mailer.send(&id, &to, subject, text)).await
+            }
+        }
+    }
+}
+
+#[async_trait]
+impl Sender for Senders {
+    async fn send(&self, parcel: Parcel) -> Result<(), SendError> {
+        bounded(SEND_TIMEOUT, self.attempt(parcel)).await
+    }
+}
+
+async fn bounded<T>(
+    limit: Duration,
+    attempt: impl Future<Output = Result<T, SendError>>,
+) -> Result<T, SendError> {
+    let late = |_| SendError::Retry(format!("no answer within {} seconds", limit.as_secs()));
+    timeout(limit, attempt).await.map_err(late)?
+}
+
+fn reason(error: SendError) -> String {
+    let (SendError::Retry(reason) | SendError::Permanent(reason)) = error;
+    reason
+}
+
+/// The outer layers of a client's error repeat the request's URL; the innermost says what happened.
+fn root_cause(error: &(dyn Error + 'static)) -> String {
+    one_line(&anyhow::Chain::new(error).last().unwrap_or(error).to_string())
+}
+
+/// Makes another party's text fit for a record and a log.
+fn one_line(text: &str) -> String {
+    text.chars().take(400).map(|next| if next.is_control() { ' ' } else { next }).collect()
+}

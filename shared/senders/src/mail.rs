@@ -1,0 +1,122 @@
+//! Mail, over SMTP.
+
+use std::net::IpAddr;
+
+use anyhow::{Context, ensure};
+use lettre::message::Mailbox;
+use lettre::message::header::ContentType;
+use lettre::transport::smtp;
+use lettre::{AsyncSmtpTransport, AsyncTransport, Message, Tokio1Executor};
+use tokio::sync::OnceCell;
+use url::Url;
+use waitpoint_engine::ports::SendError::{self, Permanent, Retry};
+
+use crate::one_line;
+
+type Transport = AsyncSmtpTransport<Tokio1Executor>;
+
+/// The URL may hold a password, so this has no `Debug`.
+#[derive(Clone)]
+pub struct Mail {
+    /// `smtp://[user:password@]host[:port]`, or `smtps://` for TLS from the first byte.
+    pub smtp_url: String,
+    /// `ops@example.com` or `Waitpoint <ops@example.com>`.
+    pub from: String,
+}
+
+pub(crate) struct Mailer {
+    url: Url,
+    from: Mailbox,
+    transport: OnceCell<Transport>,
+}
+
+pub(crate) fn not_configured() -> SendError {
+    Retry("mail is not set up: set WAITPOINT_SMTP_URL and WAITPOINT_MAIL_FROM".to_owned())
+}
+
+impl Mailer {
+    pub fn new(mail: &Mail) -> anyhow::Result<Self> {
+        let from = mail.from.trim().parse().with_context(|| {
+            format!("WAITPOINT_MAIL_FROM must be one mail address, not {:?}", mail.from)
+        })?;
+        Ok(Self { url: server(&mail.smtp_url)?, from, transport: OnceCell::new() })
+    }
+
+    pub async fn send(
+        &self,
+        id: &str,
+        to: &[String],
+        subject: String,
+        text: String,
+    ) -> Result<(), SendError> {
+        let message = self.compose(id, to, subject, text);
+        let message =
+            message.map_err(|error| Permanent(format!("the mail is not valid: {error}")))?;
+        let build = async || Transport::from_url(self.url.as_str()).map(|builder| builder.build());
+        let transport = self.transport.get_or_try_init(build).await.map_err(refusal)?;
+        transport.send(message).await.map(drop).map_err(refusal)
+    }
+
+    fn compose(
+        &self,
+        id: &str,
+        to: &[String],
+        subject: String,
+        text: String,
+    ) -> anyhow::Result<Message> {
+        let mut message = Message::builder()
+            .message_id(Some(format!("<{id}@{}>", self.from.email.domain())))
+            .from(self.from.clone())
+            .subject(subject)
+            .header(ContentType::TEXT_PLAIN);
+        for recipient in to {
+            message = message.to(recipient.parse()?);
+        }
+        Ok(message.body(text)?)
+    }
+}
+
+/// The URL as lettre reads it. Only mail that stays on this machine, without a password, goes unencrypted.
+fn server(text: &str) -> anyhow::Result<Url> {
+    let rule = "WAITPOINT_SMTP_URL must look like smtp://user:password@host:587 or smtps://host, \
+        with any / ? # or @ in the password percent-encoded";
+    let mut url = Url::parse(text.trim()).context(rule)?;
+    let host = url.host_str().context(rule)?;
+    ensure!(matches!(url.scheme(), "smtp" | "smtps"), rule);
+    ensure!(matches!(url.path(), "" | "/") && url.fragment().is_none(), rule);
+    ensure!(matches!(url.query(), None | Some("tls=required")), rule);
+    ensure!(url.username().is_empty() == url.password().is_none(), rule);
+    let address = host.trim_matches(['[', ']']).parse::<IpAddr>();
+    let loopback = host == "localhost" || address.is_ok_and(|address| address.is_loopback());
+    if !loopback || url.password().is_some() {
+        url.set_query(Some("tls=required"));
+    }
+    Ok(url)
+}
+
+fn refusal(error: smtp::Error) -> SendError {
+    let reason = format!("the mail server: {}", one_line(&error.to_string()));
+    if error.is_permanent() { Permanent(reason) } else { Retry(reason) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_loopback_without_a_password_goes_unencrypted() {
+        let needs_tls = |url| server(url).unwrap().query() == Some("tls=required");
+        assert!(!needs_tls("smtp://127.0.0.1:2525") && !needs_tls("smtp://localhost"));
+        assert!(needs_tls("smtp://user:password@127.0.0.1") && needs_tls("smtp://mail.test:25"));
+    }
+
+    #[test]
+    fn a_bad_url_is_refused_without_being_repeated() {
+        let urls = "mail.test:25 http://mail.test smtp://u:hunter2/x@mail.test smtp://u:1#hunter2@m \
+            smtp://hunter2@mail.test smtp://u:hunter2@mail.test?tls=opportunistic";
+        for url in urls.split_whitespace() {
+            let error = format!("{:#}", server(url).unwrap_err());
+            assert!(error.contains("WAITPOINT_SMTP_URL") && !error.contains("hunter2"), "{error}");
+        }
+    }
+}

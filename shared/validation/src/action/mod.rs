@@ -6,7 +6,7 @@ mod webhook;
 
 use serde::Serialize;
 
-pub use sink::{Provider, Sink};
+pub use sink::{AmqpRoute, Provider, Route, Sink};
 pub(crate) use webhook::origin_of;
 pub use webhook::{Webhook, signing_key};
 

@@ -1,0 +1,109 @@
+//! The engine on the embedded store, opened again whenever the disk has failed under it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use parking_lot::Mutex;
+use tokio::task::JoinSet;
+use waitpoint_embedded::{Background, DataDirectory, EmbeddedStore, Timers};
+use waitpoint_engine::ports::Sender;
+use waitpoint_engine::{Engine, Ports, Settings};
+use waitpoint_host::{SystemClock, SystemEntropy, settings};
+use waitpoint_http::{Router, routes};
+use waitpoint_senders::{Config, Mail, Senders};
+
+pub struct Service {
+    parts: Parts,
+    running: Mutex<Running>,
+}
+
+/// What outlives any one opening of the store.
+struct Parts {
+    directory: Arc<DataDirectory>,
+    settings: Settings,
+    sender: Arc<dyn Sender>,
+}
+
+struct Running {
+    router: Arc<Router>,
+    store: Arc<EmbeddedStore>,
+    background: JoinSet<()>,
+}
+
+impl Parts {
+    fn start(&self) -> Result<Running> {
+        let store = EmbeddedStore::open_in(self.directory.clone())?;
+        let (clock, timers) =
+            (Arc::new(SystemClock::after(store.latest_stamp())), Arc::new(Timers::default()));
+        let behind = store.latest_stamp().since(clock.wall());
+        if behind > Duration::from_secs(1) {
+            tracing::warn!(
+                seconds = behind.as_secs(),
+                "the clock is behind the stored data; time stands still until it catches up"
+            );
+        }
+        store.keep_time(clock.clone());
+        let ports = Ports {
+            queue: Some(timers.clone()),
+            sender: Some(self.sender.clone()),
+            ..Ports::new(store.clone(), clock.clone(), Arc::new(SystemEntropy))
+        };
+        let engine = Arc::new(Engine::new(ports, self.settings.clone()));
+        let router = Arc::new(Router::new(engine.clone(), routes::all()));
+        Ok(Running {
+            router,
+            store: store.clone(),
+            background: Background { engine, store, timers, clock }.start(),
+        })
+    }
+}
+
+fn mail() -> Result<Option<Mail>> {
+    let Some(smtp_url) = settings::text("WAITPOINT_SMTP_URL")? else { return Ok(None) };
+    Ok(Some(Mail { smtp_url, from: settings::required("WAITPOINT_MAIL_FROM")? }))
+}
+
+impl Service {
+    pub fn open(directory: Arc<DataDirectory>, settings: Settings) -> Result<Arc<Self>> {
+        let sender = Senders::new(Config {
+            allowed_hosts: settings.allowed_hosts.clone(),
+            mail: mail()?,
+            ..Config::default()
+        })?;
+        let parts = Parts { directory, settings, sender: Arc::new(sender) };
+        Ok(Arc::new(Self { running: Mutex::new(parts.start()?), parts }))
+    }
+
+    pub fn router(&self) -> Arc<Router> {
+        self.running.lock().router.clone()
+    }
+
+    /// Never returns. While the store is closed, every request is answered with a 503.
+    pub async fn keep_open(&self) {
+        loop {
+            let store = self.running.lock().store.clone();
+            let cause = store.failed().await;
+            tracing::error!(
+                cause,
+                "a write could not be made durable; refusing requests until the store opens again"
+            );
+            self.running.lock().background.abort_all();
+            self.router().engine().dismiss_long_polls();
+            let reopened = loop {
+                tokio::time::sleep(Duration::from_secs(1)).await;
+                match self.parts.start() {
+                    Ok(running) => break running,
+                    Err(error) => tracing::error!(%error, "the store is still closed"),
+                }
+            };
+            *self.running.lock() = reopened;
+        }
+    }
+
+    pub async fn close(&self) -> Result<()> {
+        let mut background = std::mem::take(&mut self.running.lock().background);
+        background.shutdown().await;
+        Ok(self.router().engine().sync().await?)
+    }
+}

@@ -1,1 +1,20 @@
 //! Waitpoint's ports on DynamoDB and SQS, and its Lambda triggers.
+
+pub mod handlers;
+
+mod backoff;
+mod dynamo;
+mod fault;
+mod host;
+mod lambda;
+#[cfg(feature = "queue")]
+mod queue;
+mod sdk;
+
+pub use dynamo::DynamoStore;
+pub use fault::fault;
+pub use host::Host;
+pub use lambda::{Invocation, error_type, serve, stream_changes};
+#[cfg(feature = "queue")]
+pub use queue::{QueueUrls, SqsQueue};
+pub use sdk::Connection;

@@ -1,0 +1,21 @@
+//! Sends the deliveries that the delivery queue names.
+
+mod mail;
+
+use std::sync::Arc;
+
+use waitpoint_aws::{Host, handlers, serve};
+use waitpoint_senders::{Aws, Config, Senders};
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> anyhow::Result<()> {
+    let mut host = Host::from_env()?;
+    let senders = Senders::new(Config {
+        aws: Aws::Given(host.sdk.clone()),
+        allowed_hosts: host.settings.allowed_hosts.clone(),
+        ..Config::default()
+    })?;
+    host.ports.sender = Some(Arc::new(mail::WithMail::from_env(senders, &host.sdk)?));
+    let engine = host.engine();
+    serve(async |invocation| handlers::deliver(&engine, invocation).await).await
+}

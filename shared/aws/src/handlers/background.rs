@@ -1,0 +1,47 @@
+//! The `wait-resume` and `deliver` functions.
+
+use serde_json::json;
+use waitpoint_engine::{Engine, Id, Result};
+use waitpoint_validation::{Fields, Json};
+
+use super::unexpected;
+use crate::Invocation;
+use crate::lambda::{Trigger, messages, stream};
+
+pub async fn wait_resume(engine: &Engine, invocation: &Invocation) -> Result<Json> {
+    match invocation.trigger() {
+        Trigger::Stream => stream::follow(engine, invocation).await,
+        Trigger::Queue => {
+            messages::handle_each(invocation, async |message| {
+                match stream::dropped_since(&message.body) {
+                    Some(since) => engine.replay(since).await,
+                    None => run_timer(engine, &message.body).await,
+                }
+            })
+            .await
+        }
+        Trigger::Direct if is_sweep(invocation) => {
+            invocation.in_time(engine.sweep()).await?;
+            Ok(Json::of(&json!({"swept": true})))
+        }
+        _ => unexpected(r#"a stream batch, an SQS batch or {"sweep":true}"#),
+    }
+}
+
+pub async fn deliver(engine: &Engine, invocation: &Invocation) -> Result<Json> {
+    if invocation.trigger() != Trigger::Queue {
+        return unexpected("an SQS batch");
+    }
+    messages::handle_each(invocation, async |message| run_timer(engine, &message.body).await).await
+}
+
+fn is_sweep(invocation: &Invocation) -> bool {
+    Fields::parse(invocation.bytes(), |fields| fields.get("sweep").flag()) == Ok(Some(true))
+}
+
+async fn run_timer(engine: &Engine, body: &str) -> Result<()> {
+    match Id::parse(body) {
+        Some(id) => engine.on_timer(&id).await,
+        None => unexpected("the id of a record"),
+    }
+}

@@ -1,0 +1,81 @@
+//! Timers as delayed SQS messages. A message's body is the id of the record that is due.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use aws_config::SdkConfig;
+use aws_sdk_sqs::types::SendMessageBatchRequestEntry;
+use futures::future::join;
+use waitpoint_engine::ports::{Clock, Lane, Queue, StoreError, Timer};
+use waitpoint_validation::Stamp;
+
+use crate::backoff::in_batches;
+use crate::fault::{cause, fault};
+
+const OPERATION: &str = "SendMessageBatch";
+const MESSAGES_PER_BATCH: usize = 10;
+const LONGEST_DELAY_SECONDS: u128 = 900;
+
+pub struct QueueUrls {
+    pub timers: String,
+    pub deliveries: String,
+}
+
+pub struct SqsQueue {
+    client: aws_sdk_sqs::Client,
+    urls: QueueUrls,
+    clock: Arc<dyn Clock>,
+}
+
+impl SqsQueue {
+    pub fn new(sdk: &SdkConfig, urls: QueueUrls, clock: Arc<dyn Clock>) -> Self {
+        Self { client: aws_sdk_sqs::Client::new(sdk), urls, clock }
+    }
+
+    async fn send_all(&self, url: &str, timers: Vec<Timer>) -> Result<(), StoreError> {
+        in_batches(OPERATION, timers, MESSAGES_PER_BATCH, |batch| self.send(url, batch)).await
+    }
+
+    /// Gives back the timers that SQS could not take this time.
+    async fn send(&self, url: &str, timers: Vec<Timer>) -> Result<Vec<Timer>, StoreError> {
+        let now = self.clock.now();
+        let entries = timers.iter().enumerate().map(|(at, timer)| entry(at, timer, now)).collect();
+        let request = self.client.send_message_batch().queue_url(url).set_entries(Some(entries));
+        let failed = request.send().await.map_err(|error| fault(OPERATION, &error))?.failed;
+        if let Some(refused) = failed.iter().find(|failure| failure.sender_fault) {
+            let cause = cause(&refused.code, refused.message());
+            return Err(StoreError(format!("{OPERATION} failed: {cause}")));
+        }
+        let has_failed = |at: &usize| failed.iter().any(|failure| failure.id == at.to_string());
+        Ok((0..timers.len()).filter(has_failed).map(|at| timers[at].clone()).collect())
+    }
+}
+
+#[async_trait]
+impl Queue for SqsQueue {
+    async fn schedule(&self, timers: Vec<Timer>) -> Result<(), StoreError> {
+        let (timers, deliveries) = timers.into_iter().partition(|it| it.lane() == Lane::Engine);
+        let (timers, deliveries) = join(
+            self.send_all(&self.urls.timers, timers),
+            self.send_all(&self.urls.deliveries, deliveries),
+        )
+        .await;
+        timers.and(deliveries)
+    }
+}
+
+fn entry(position: usize, timer: &Timer, now: Stamp) -> SendMessageBatchRequestEntry {
+    let delay = timer.at.since(now).as_micros().div_ceil(1_000_000).min(LONGEST_DELAY_SECONDS);
+    // On a standard queue a group orders nothing; SQS keeps a busy one from delaying the others.
+    let group = match timer.lane() {
+        Lane::Delivery { destination } => Some(destination.to_owned()),
+        Lane::Engine => None,
+    };
+    SendMessageBatchRequestEntry::builder()
+        .id(position.to_string())
+        .message_body(&*timer.id)
+        .delay_seconds(delay as i32)
+        .set_message_group_id(group)
+        .build()
+        .expect("the entry has its id and body")
+}

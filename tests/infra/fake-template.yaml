@@ -3,6 +3,8 @@ Parameters:
   AdminKeySha256: { Type: String }
   Greeting: { Type: String, Default: hello }
   Extra: { Type: CommaDelimitedList, Default: "" }
+  Lanes: { Type: Number, Default: 1 }
+  RecordAge: { Type: Number, Default: 3600 }
 
 Conditions:
   HasExtra: !Not [!Equals [!Join ["", !Ref Extra], ""]]
@@ -95,6 +97,8 @@ Resources:
             Stream: !GetAtt Table.StreamArn
             StartingPosition: TRIM_HORIZON
             BatchSize: 4
+            ParallelizationFactor: !Ref Lanes
+            MaximumRecordAgeInSeconds: !Ref RecordAge
             FunctionResponseTypes: [ReportBatchItemFailures]
             FilterCriteria: { Filters: [{ Pattern: '{"dynamodb":{"NewImage":{"w":{"S":["1"]}}}}' }] }
             BisectBatchOnFunctionError: true

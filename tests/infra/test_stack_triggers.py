@@ -9,7 +9,7 @@ from awsstack.batches import failed_ids
 from awsstack.patterns import matches
 from awsstack.sandbox import Outcome
 
-from .harness import eventually
+from .harness import FakeStack, eventually
 
 
 def write(stack, *names, wake="1"):
@@ -69,6 +69,29 @@ def test_a_failing_batch_is_halved_until_the_bad_record_is_alone(stack):
     seen = batches_after_backlog(stack, "1", "2", "crash", "4")
     assert seen == [["1", "2", "crash", "4"], ["1", "2"], ["crash", "4"], *[["crash"]] * 3, ["4"]]
     assert json.loads(take(stack, "Notices"))["requestContext"]["approximateInvokeCount"] == 3
+
+
+def test_a_record_past_its_age_becomes_a_notice_without_an_invocation(tmp_path):
+    with FakeStack(tmp_path, "--parameter", "RecordAge=0") as stack:
+        write(stack, "stale")
+        assert json.loads(take(stack, "Notices"))["requestContext"]["condition"] == "RecordAgeExceeded"
+        assert batches(stack) == []
+
+
+def test_parallel_lanes_keep_only_the_order_of_each_item(tmp_path):
+    with FakeStack(tmp_path, "--parameter", "Lanes=4") as stack:
+        stack.control("stream", {"mode": "pause"})
+        for _ in range(3):
+            write(stack, *"abcdef")
+            write(stack, *"abcdef", wake="0")
+        stack.control("stream", {"mode": "run"})
+        stack.control("drain")
+        changes = [record["dynamodb"] for event in stack.events("follower") for record in event["Records"]]
+    order = [int(change["SequenceNumber"]) for change in changes]
+    assert order != sorted(order)
+    for name in "abcdef":
+        own = [number for number, change in zip(order, changes, strict=True) if change["Keys"]["pk"]["S"] == name]
+        assert len(own) == 3 and own == sorted(own)
 
 
 def test_stream_records_are_stamped_by_the_test_clock(stack):

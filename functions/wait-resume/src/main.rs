@@ -10,7 +10,7 @@ async fn main() -> anyhow::Result<()> {
     let mut host = Host::from_env()?;
     let urls = QueueUrls {
         timers: settings::required("WAITPOINT_TIMER_QUEUE_URL")?,
-        deliveries: settings::required("WAITPOINT_DELIVERY_QUEUE_URL")?,
+        deliveries: settings::text("WAITPOINT_DELIVERY_QUEUE_URL")?,
     };
     host.ports.queue = Some(Arc::new(SqsQueue::new(&host.sdk, urls, host.ports.clock.clone())));
     let engine = host.engine();

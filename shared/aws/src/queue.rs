@@ -18,7 +18,8 @@ const LONGEST_DELAY_SECONDS: u128 = 900;
 
 pub struct QueueUrls {
     pub timers: String,
-    pub deliveries: String,
+    /// Without it, waits work and setting a delivery's timer is an error.
+    pub deliveries: Option<String>,
 }
 
 pub struct SqsQueue {
@@ -54,12 +55,17 @@ impl SqsQueue {
 #[async_trait]
 impl Queue for SqsQueue {
     async fn schedule(&self, timers: Vec<Timer>) -> Result<(), StoreError> {
-        let (timers, deliveries) = timers.into_iter().partition(|it| it.lane() == Lane::Engine);
-        let (timers, deliveries) = join(
-            self.send_all(&self.urls.timers, timers),
-            self.send_all(&self.urls.deliveries, deliveries),
-        )
-        .await;
+        let (timers, deliveries): (_, Vec<_>) =
+            timers.into_iter().partition(|timer| timer.lane() == Lane::Engine);
+        let deliveries = async {
+            match &self.urls.deliveries {
+                Some(url) => self.send_all(url, deliveries).await,
+                None if deliveries.is_empty() => Ok(()),
+                None => Err(StoreError("WAITPOINT_DELIVERY_QUEUE_URL is not set".to_owned())),
+            }
+        };
+        // Neither queue's failure cuts the other's messages short.
+        let (timers, deliveries) = join(self.send_all(&self.urls.timers, timers), deliveries).await;
         timers.and(deliveries)
     }
 }

@@ -46,6 +46,60 @@ Parameters:
     Default: 30
     AllowedValues: [1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365, 400, 545, 731, 1096, 1827, 2192, 2557, 2922, 3288, 3653]
     Description: How long the functions' logs are kept.
+  PublicUrl:
+    Type: String
+    Default: ""
+    AllowedPattern: "^(https?://[^\\s?#]+)?$"
+    ConstraintDescription: must be a URL such as https://waitpoint.example.com
+    Description: Where approval links point. Empty means the HTTP API's own URL.
+  AllowHosts:
+    Type: String
+    Default: ""
+    Description: Comma-separated hosts that webhooks may reach although their address is not public.
+  MailFrom:
+    Type: String
+    Default: ""
+    Description: Sender address of the mail that email actions send.
+  SmtpSecretArn:
+    Type: String
+    Default: ""
+    AllowedPattern: "^(arn:[^:]+:secretsmanager:[^:]+:[0-9]{12}:secret:[^*]+)?$"
+    ConstraintDescription: must be the complete ARN of a Secrets Manager secret
+    Description: A secret whose text is the mail server's URL, with its user and password.
+  CallbackStateMachineArns:
+    Type: CommaDelimitedList
+    Default: ""
+    Description: State machines whose task tokens stepFunctions actions may answer.
+  CallbackFunctionArns:
+    Type: CommaDelimitedList
+    Default: ""
+    Description: Durable functions whose callbacks lambdaCallback actions may answer. End each ARN with a colon and a star.
+  TargetQueueArns:
+    Type: CommaDelimitedList
+    Default: ""
+    Description: SQS queues that sink actions may send to.
+  TargetEventBusArns:
+    Type: CommaDelimitedList
+    Default: ""
+    Description: Event buses that eventBridge actions may put events on.
+  TargetFunctionArns:
+    Type: CommaDelimitedList
+    Default: ""
+    Description: Functions that lambda actions may invoke.
+  TargetStateMachineArns:
+    Type: CommaDelimitedList
+    Default: ""
+    Description: State machines that startExecution actions may start.
+
+Conditions:
+  HasPublicUrl: !Not [!Equals [!Ref PublicUrl, ""]]
+  HasSmtpSecret: !Not [!Equals [!Ref SmtpSecretArn, ""]]
+  HasCallbackStateMachines: !Not [!Equals [!Join ["", !Ref CallbackStateMachineArns], ""]]
+  HasCallbackFunctions: !Not [!Equals [!Join ["", !Ref CallbackFunctionArns], ""]]
+  HasTargetQueues: !Not [!Equals [!Join ["", !Ref TargetQueueArns], ""]]
+  HasTargetEventBuses: !Not [!Equals [!Join ["", !Ref TargetEventBusArns], ""]]
+  HasTargetFunctions: !Not [!Equals [!Join ["", !Ref TargetFunctionArns], ""]]
+  HasTargetStateMachines: !Not [!Equals [!Join ["", !Ref TargetStateMachineArns], ""]]
 
 Globals:
   Function:
@@ -62,6 +116,22 @@ Globals:
         WAITPOINT_RETENTION: !Ref Retention
         WAITPOINT_CLOCK_SKEW: !Ref ClockSkew
         WAITPOINT_SETTLE_ON_PUBLISH: !Ref SettleOnPublish
+        WAITPOINT_PUBLIC_URL: !If [HasPublicUrl, !Ref PublicUrl, !GetAtt HttpApi.ApiEndpoint]
+        WAITPOINT_ALLOW_HOSTS: !Ref AllowHosts
+        # The functions' names are spelled out because a function cannot refer to itself.
+        WAITPOINT_RESERVED_TARGETS: !Join
+          - ","
+          - - !GetAtt IngestQueue.QueueName
+            - !GetAtt IngestDeadLetterQueue.QueueName
+            - !GetAtt TimerQueue.QueueName
+            - !GetAtt TimerDeadLetterQueue.QueueName
+            - !GetAtt DeliveryQueue.QueueName
+            - !GetAtt DeliveryDeadLetterQueue.QueueName
+            - !Sub ${AWS::StackName}-publish
+            - !Sub ${AWS::StackName}-api
+            - !Sub ${AWS::StackName}-wait-resume
+            - !Sub ${AWS::StackName}-approval-decision
+            - !Sub ${AWS::StackName}-deliver
 
 Resources:
   Table:
@@ -147,6 +217,21 @@ Resources:
         maxReceiveCount: 5
 
   TimerDeadLetterQueue:
+    Type: AWS::SQS::Queue
+    Properties:
+      MessageRetentionPeriod: 1209600
+      SqsManagedSseEnabled: true
+
+  DeliveryQueue:
+    Type: AWS::SQS::Queue
+    Properties:
+      VisibilityTimeout: 360
+      SqsManagedSseEnabled: true
+      RedrivePolicy:
+        deadLetterTargetArn: !GetAtt DeliveryDeadLetterQueue.Arn
+        maxReceiveCount: 5
+
+  DeliveryDeadLetterQueue:
     Type: AWS::SQS::Queue
     Properties:
       MessageRetentionPeriod: 1209600
@@ -249,6 +334,13 @@ Resources:
       RouteKey: POST /v1/events/batch
       Target: !Sub integrations/${PublishIntegration}
 
+  HookRoute:
+    Type: AWS::ApiGatewayV2::Route
+    Properties:
+      ApiId: !Ref HttpApi
+      RouteKey: POST /hooks/{name}
+      Target: !Sub integrations/${PublishIntegration}
+
   ApiLogs:
     Type: AWS::Logs::LogGroup
     Properties:
@@ -334,6 +426,7 @@ Resources:
       Environment:
         Variables:
           WAITPOINT_TIMER_QUEUE_URL: !Ref TimerQueue
+          WAITPOINT_DELIVERY_QUEUE_URL: !Ref DeliveryQueue
       Events:
         Stream:
           Type: DynamoDB
@@ -400,7 +493,195 @@ Resources:
                 Resource: !GetAtt TimerQueue.Arn
               - Effect: Allow
                 Action: sqs:SendMessage
-                Resource: !GetAtt TimerQueue.Arn
+                Resource: [!GetAtt TimerQueue.Arn, !GetAtt DeliveryQueue.Arn]
+
+  ApprovalDecisionLogs:
+    Type: AWS::Logs::LogGroup
+    Properties:
+      LogGroupName: !Sub /aws/lambda/${AWS::StackName}-approval-decision
+      RetentionInDays: !Ref LogRetentionDays
+
+  ApprovalDecisionFunction:
+    Type: AWS::Serverless::Function
+    Metadata:
+      BuildMethod: rust-cargolambda
+      BuildProperties: { Binary: approval-decision }
+    Properties:
+      FunctionName: !Sub ${AWS::StackName}-approval-decision
+      Description: Takes approvers' decisions, over the API and from signed links
+      CodeUri: ../functions/approval-decision
+      Role: !GetAtt ApprovalDecisionRole.Arn
+      LoggingConfig: { LogGroup: !Ref ApprovalDecisionLogs }
+      Environment:
+        Variables:
+          WAITPOINT_ADMIN_KEY_SHA256: !Ref AdminKeySha256
+
+  ApprovalDecisionRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - { Effect: Allow, Action: "sts:AssumeRole", Principal: { Service: lambda.amazonaws.com } }
+      ManagedPolicyArns: [!Ref EnginePolicy]
+      Policies:
+        - PolicyName: function
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: [logs:CreateLogStream, logs:PutLogEvents]
+                Resource: !GetAtt ApprovalDecisionLogs.Arn
+
+  ApprovalDecisionPermission:
+    Type: AWS::Lambda::Permission
+    Properties:
+      Action: lambda:InvokeFunction
+      FunctionName: !GetAtt ApprovalDecisionFunction.Arn
+      Principal: apigateway.amazonaws.com
+      SourceArn: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${HttpApi}/*
+
+  ApprovalDecisionIntegration:
+    Type: AWS::ApiGatewayV2::Integration
+    Properties:
+      ApiId: !Ref HttpApi
+      IntegrationType: AWS_PROXY
+      IntegrationUri: !GetAtt ApprovalDecisionFunction.Arn
+      PayloadFormatVersion: "2.0"
+
+  DecisionRoute:
+    Type: AWS::ApiGatewayV2::Route
+    Properties:
+      ApiId: !Ref HttpApi
+      RouteKey: POST /v1/approvals/{id}/decisions
+      Target: !Sub integrations/${ApprovalDecisionIntegration}
+
+  LinkGetRoute:
+    Type: AWS::ApiGatewayV2::Route
+    Properties:
+      ApiId: !Ref HttpApi
+      RouteKey: GET /decide/{token}
+      Target: !Sub integrations/${ApprovalDecisionIntegration}
+
+  LinkHeadRoute:
+    Type: AWS::ApiGatewayV2::Route
+    Properties:
+      ApiId: !Ref HttpApi
+      RouteKey: HEAD /decide/{token}
+      Target: !Sub integrations/${ApprovalDecisionIntegration}
+
+  LinkPostRoute:
+    Type: AWS::ApiGatewayV2::Route
+    Properties:
+      ApiId: !Ref HttpApi
+      RouteKey: POST /decide/{token}
+      Target: !Sub integrations/${ApprovalDecisionIntegration}
+
+  DeliverLogs:
+    Type: AWS::Logs::LogGroup
+    Properties:
+      LogGroupName: !Sub /aws/lambda/${AWS::StackName}-deliver
+      RetentionInDays: !Ref LogRetentionDays
+
+  DeliverFunction:
+    Type: AWS::Serverless::Function
+    Metadata:
+      BuildMethod: rust-cargolambda
+      BuildProperties: { Binary: deliver }
+    Properties:
+      FunctionName: !Sub ${AWS::StackName}-deliver
+      Description: Sends outcomes to webhooks, mail, queues, buses, functions and state machines
+      CodeUri: ../functions/deliver
+      Role: !GetAtt DeliverRole.Arn
+      LoggingConfig: { LogGroup: !Ref DeliverLogs }
+      Timeout: 60
+      Environment:
+        Variables:
+          WAITPOINT_MAIL_FROM: !Ref MailFrom
+          WAITPOINT_SMTP_SECRET_ARN: !Ref SmtpSecretArn
+      Events:
+        Delivery:
+          Type: SQS
+          Properties:
+            Queue: !GetAtt DeliveryQueue.Arn
+            BatchSize: 10
+            FunctionResponseTypes: [ReportBatchItemFailures]
+
+  DeliverRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - { Effect: Allow, Action: "sts:AssumeRole", Principal: { Service: lambda.amazonaws.com } }
+      ManagedPolicyArns: [!Ref EnginePolicy]
+      Policies:
+        - PolicyName: function
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: [logs:CreateLogStream, logs:PutLogEvents]
+                Resource: !GetAtt DeliverLogs.Arn
+              - Effect: Allow
+                Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
+                Resource: !GetAtt DeliveryQueue.Arn
+              - !If
+                - HasSmtpSecret
+                - Effect: Allow
+                  Action: secretsmanager:GetSecretValue
+                  Resource: !Ref SmtpSecretArn
+                - !Ref AWS::NoValue
+              - !If
+                - HasCallbackStateMachines
+                - Effect: Allow
+                  Action: [states:SendTaskSuccess, states:SendTaskFailure]
+                  Resource: !Ref CallbackStateMachineArns
+                - !Ref AWS::NoValue
+              - !If
+                - HasCallbackFunctions
+                - Effect: Allow
+                  Action: [lambda:SendDurableExecutionCallbackSuccess, lambda:SendDurableExecutionCallbackFailure]
+                  Resource: !Ref CallbackFunctionArns
+                - !Ref AWS::NoValue
+              - !If
+                - HasTargetQueues
+                - Effect: Allow
+                  Action: [sqs:SendMessage, sqs:GetQueueUrl]
+                  Resource: !Ref TargetQueueArns
+                - !Ref AWS::NoValue
+              - !If
+                - HasTargetEventBuses
+                - Effect: Allow
+                  Action: events:PutEvents
+                  Resource: !Ref TargetEventBusArns
+                - !Ref AWS::NoValue
+              - !If
+                - HasTargetFunctions
+                - Effect: Allow
+                  Action: lambda:InvokeFunction
+                  Resource: !Ref TargetFunctionArns
+                - !Ref AWS::NoValue
+              - !If
+                - HasTargetStateMachines
+                - Effect: Allow
+                  Action: states:StartExecution
+                  Resource: !Ref TargetStateMachineArns
+                - !Ref AWS::NoValue
+
+  CallerPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      Description: Lets a state machine or a service publish, wait and ask for approval without a Waitpoint key
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: lambda:InvokeFunction
+            Resource: [!GetAtt ApiFunction.Arn, !GetAtt PublishFunction.Arn]
+          - Effect: Allow
+            Action: sqs:SendMessage
+            Resource: !GetAtt IngestQueue.Arn
 
 Outputs:
   ApiUrl:
@@ -421,6 +702,12 @@ Outputs:
   IngestDeadLetterQueueUrl:
     Description: Messages that could not be published
     Value: !Ref IngestDeadLetterQueue
+  CallerPolicyArn:
+    Description: Attach it to the role of a state machine or service that uses Waitpoint directly
+    Value: !Ref CallerPolicy
+  DeliverRoleArn:
+    Description: The role that deliveries are sent as, for a target's resource policy or key policy
+    Value: !GetAtt DeliverRole.Arn
   TableName:
     Description: Holds every record, and is kept when the stack is deleted
     Value: !Ref Table

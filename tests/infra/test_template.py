@@ -4,9 +4,9 @@ import pytest
 from samcli.lib.providers.sam_function_provider import SamFunctionProvider
 from samcli.lib.providers.sam_stack_provider import SamLocalStackProvider
 
-from awsstack import StackError
+from awsstack import StackError, arn
 from awsstack.deployment import Deployment
-from awsstack.policy import Access
+from awsstack.policy import Access, Policy
 from awsstack.template import Template
 
 from .harness import ROOT
@@ -32,6 +32,10 @@ def allowed_to(action, resource, deployment=DEPLOYED):
 
 def listed(value):
     return value if isinstance(value, list) else [value]
+
+
+def test_every_function_crate_is_deployed():
+    assert {manifest.parent.name for manifest in ROOT.glob("functions/*/Cargo.toml")} == EVERY_FUNCTION
 
 
 @pytest.mark.parametrize(("overrides", "expected"), [({}, "x86_64"), ({"Architecture": "arm64"}, "arm64")])
@@ -70,6 +74,8 @@ def test_only_a_hash_is_accepted_as_the_admin_key_and_only_http_functions_get_it
         ("dynamodb:Query", f"{TABLE}/index/state", {"api", "wait-resume"}),
         ("dynamodb:GetRecords", DEFAULT.attribute("Table", "StreamArn"), {"wait-resume"}),
         ("sqs:SendMessage", DEFAULT.attribute("TimerQueue", "Arn"), {"wait-resume"}),
+        ("sqs:SendMessage", DEFAULT.attribute("DeliveryQueue", "Arn"), {"wait-resume"}),
+        ("sqs:ReceiveMessage", DEFAULT.attribute("DeliveryQueue", "Arn"), {"deliver"}),
         ("sqs:ReceiveMessage", DEFAULT.attribute("IngestQueue", "Arn"), {"publish"}),
         ("sqs:SendMessage", DEFAULT.attribute("IngestQueue", "Arn"), set()),
     ],
@@ -117,3 +123,43 @@ def test_every_route_is_throttled_and_outlasts_a_long_poll():
     for route in throttled.routes:
         assert (route.rate, route.burst) == (5, 9)
         assert 25 < timeouts[route.binary] < route.timeout
+
+
+@pytest.mark.parametrize(
+    ("parameter", "action", "kind"),
+    [
+        ("SmtpSecretArn", "secretsmanager:GetSecretValue", "secret:"),
+        ("CallbackStateMachineArns", "states:SendTaskSuccess", "stateMachine:"),
+        ("CallbackStateMachineArns", "states:SendTaskFailure", "stateMachine:"),
+        ("CallbackFunctionArns", "lambda:SendDurableExecutionCallbackSuccess", "function:"),
+        ("CallbackFunctionArns", "lambda:SendDurableExecutionCallbackFailure", "function:"),
+        ("TargetQueueArns", "sqs:SendMessage", ""),
+        ("TargetEventBusArns", "events:PutEvents", "event-bus/"),
+        ("TargetFunctionArns", "lambda:InvokeFunction", "function:"),
+        ("TargetStateMachineArns", "states:StartExecution", "stateMachine:"),
+    ],
+)
+def test_deliver_alone_reaches_a_target_and_only_once_it_is_listed(parameter, action, kind):
+    target, other = (arn(action.partition(":")[0], kind + name) for name in ("orders", "payroll"))
+    assert "deliver" not in allowed_to(action, None)
+    granted = Deployment(template(**{parameter: target}))
+    assert allowed_to(action, target, granted) == {"deliver"}
+    assert allowed_to(action, other, granted) == set()
+
+
+def test_every_queue_and_function_of_the_stack_is_reserved():
+    names = {it.name for it in [*DEPLOYED.queues, *DEPLOYED.functions]}
+    for function in DEPLOYED.functions:
+        assert set(function.environment["WAITPOINT_RESERVED_TARGETS"].split(",")) == names
+
+
+@pytest.mark.parametrize(("given", "expected"), [("", API_URL), ("https://wait.example", "https://wait.example")])
+def test_links_point_at_the_api_unless_told_otherwise(given, expected):
+    functions = Deployment(template(PublicUrl=given)).functions
+    assert {function.environment["WAITPOINT_PUBLIC_URL"] for function in functions} == {expected}
+
+
+def test_callers_may_invoke_only_api_and_publish():
+    callers = Policy(dict(DEFAULT.of_type("AWS::IAM::ManagedPolicy"))["CallerPolicy"]["PolicyDocument"]["Statement"])
+    invocable = {it.binary for it in DEPLOYED.functions if callers.allows(Access("lambda:InvokeFunction", it.arn))}
+    assert invocable == {"api", "publish"}

@@ -17,6 +17,8 @@ choice! {
         Delivery = "dlv",
         Account = "account",
         Hook = "hook",
+        FileResource = "resource",
+        Probe = "probe",
         Job = "job",
         SetAside = "aside",
         Pulse = "pulse",
@@ -30,6 +32,7 @@ impl Kind {
             Self::Event => "event",
             Self::Approval => "approval",
             Self::Delivery => "delivery",
+            Self::FileResource => "file resource",
             other => other.word(),
         }
     }

@@ -11,6 +11,7 @@ pub mod deliveries;
 pub mod events;
 pub mod hooks;
 pub mod ports;
+pub mod probes;
 pub mod tracked;
 pub mod waits;
 

@@ -41,15 +41,8 @@ fn suppress_by_default() -> bool {
 
 impl Request for NewEvent {
     fn read(fields: &mut Fields) -> Self {
-        let code = fields.get("eventCode").required();
-        let event_code: EventCode = code.parsed().unwrap_or_default();
-        if event_code.starts_with(RESERVED_PREFIX) {
-            code.refuse::<()>(format!(
-                "may not begin with {RESERVED_PREFIX:?}, which is Waitpoint's own"
-            ));
-        }
         Self {
-            event_code,
+            event_code: read_code(fields),
             business_key: fields.get("businessKey").key(),
             correlation_key: fields.get("correlationKey").key(),
             idempotency_key: fields.get("idempotencyKey").key(),
@@ -65,6 +58,18 @@ impl Request for NewEvent {
                 .unwrap_or_else(suppress_by_default),
         }
     }
+}
+
+/// The code of an event that a user publishes.
+pub(crate) fn read_code(fields: &mut Fields) -> EventCode {
+    let code = fields.get("eventCode").required();
+    let event_code: EventCode = code.parsed().unwrap_or_default();
+    if event_code.starts_with(RESERVED_PREFIX) {
+        code.refuse::<()>(format!(
+            "may not begin with {RESERVED_PREFIX:?}, which is Waitpoint's own"
+        ));
+    }
+    event_code
 }
 
 /// Reads an event whose fields may hold expressions, and keeps it as written.

@@ -15,6 +15,7 @@ pub mod json;
 pub mod limits;
 pub mod list;
 pub mod matching;
+pub mod probe;
 pub mod secrets;
 pub mod template;
 pub mod wait;

@@ -56,3 +56,11 @@ pub const RENDERED_BYTES: usize = 1024 * 1024;
 
 /// A hostile body could otherwise be answered with a far larger list of complaints.
 pub const ERRORS_REPORTED: usize = 100;
+
+/// S3's limit on a key, in bytes.
+pub const FILE_PATH_CHARS: usize = 1024;
+/// A local scan holds one open folder for each level.
+pub const PROBE_DEPTH: u64 = 256;
+pub const PROBE_MATCHES: u64 = 1_000_000;
+pub const PROBE_ENTRIES: u64 = 1_000_000_000;
+pub const PROBE_SECONDS: u64 = 86_400;

@@ -165,7 +165,7 @@ pub fn as_text(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 
-fn key_part(path: &str, value: &Value) -> Result<String, String> {
+pub(crate) fn key_part(path: &str, value: &Value) -> Result<String, String> {
     match value {
         Value::Array(_) | Value::Object(_) => {
             Err(format!("uses ${{{path}}}, which gave a list or an object"))

@@ -23,8 +23,8 @@ Parameters:
   ClockSkew:
     Type: String
     Default: 5ms
-    AllowedPattern: "^[0-9]+m?s$"
-    ConstraintDescription: must be a duration such as 5ms or 1s
+    AllowedPattern: "^([0-9]{1,3}ms|1000ms|[01]s)$"
+    ConstraintDescription: must be a duration such as 5ms, of at most 1s
     Description: How far the clocks of two functions are assumed to differ at most.
   SettleOnPublish:
     Type: String
@@ -90,6 +90,14 @@ Parameters:
     Type: CommaDelimitedList
     Default: ""
     Description: State machines that startExecution actions may start.
+
+Rules:
+  # With a mail server but no sender, deliver would fail to start and hold up every delivery.
+  MailHasSender:
+    RuleCondition: !Not [!Equals [!Ref SmtpSecretArn, ""]]
+    Assertions:
+      - Assert: !Not [!Equals [!Ref MailFrom, ""]]
+        AssertDescription: SmtpSecretArn needs MailFrom as well
 
 Conditions:
   HasPublicUrl: !Not [!Equals [!Ref PublicUrl, ""]]

@@ -76,6 +76,10 @@ class Template:
             name: _parameter(name, declaration, parameters.get(name)) for name, declaration in declared.items()
         }
         self.resources = self._existing("Resources")
+        for rule in self.evaluate(self.source.get("Rules", {})).values():
+            broken = [it["AssertDescription"] for it in rule["Assertions"] if not it["Assert"]]
+            if broken and rule.get("RuleCondition", True):
+                raise StackError(broken[0])
 
     def of_type(self, kind: str) -> Iterator[tuple[str, dict[str, Any]]]:
         """The logical id and evaluated properties of each resource of one type."""

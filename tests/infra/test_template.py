@@ -142,7 +142,7 @@ def test_every_route_is_throttled_and_outlasts_a_long_poll():
 def test_deliver_alone_reaches_a_target_and_only_once_it_is_listed(parameter, action, kind):
     target, other = (arn(action.partition(":")[0], kind + name) for name in ("orders", "payroll"))
     assert "deliver" not in allowed_to(action, None)
-    granted = Deployment(template(**{parameter: target}))
+    granted = Deployment(template(MailFrom="waitpoint@example.com", **{parameter: target}))
     assert allowed_to(action, target, granted) == {"deliver"}
     assert allowed_to(action, other, granted) == set()
 
@@ -163,3 +163,17 @@ def test_callers_may_invoke_only_api_and_publish():
     callers = Policy(dict(DEFAULT.of_type("AWS::IAM::ManagedPolicy"))["CallerPolicy"]["PolicyDocument"]["Statement"])
     invocable = {it.binary for it in DEPLOYED.functions if callers.allows(Access("lambda:InvokeFunction", it.arn))}
     assert invocable == {"api", "publish"}
+
+
+@pytest.mark.parametrize(
+    ("parameters", "complaint"),
+    [
+        ({"SmtpSecretArn": arn("secretsmanager", "secret:smtp")}, "needs MailFrom"),
+        ({"ClockSkew": "2s"}, "at most 1s"),
+        ({"Retention": "30"}, "such as 30d"),
+        ({"PublicUrl": "wait.example"}, "must be a URL"),
+    ],
+)
+def test_a_setting_that_would_stop_a_function_from_starting_is_refused(parameters, complaint):
+    with pytest.raises(StackError, match=complaint):
+        template(**parameters)

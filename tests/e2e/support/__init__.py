@@ -1,0 +1,1 @@
+"""Clients, hosts and stand-in servers for the end-to-end suite."""

@@ -1,0 +1,112 @@
+"""The life of `waitpoint serve`: its key, its directory, and how it ends."""
+
+import itertools
+import signal
+import socket
+import stat
+
+import pytest
+import urllib3
+
+from support.client import Client, path_of
+from support.common import DAY, PATIENCE_SECONDS, at_once, eventually, free_port, has
+from support.hosts import Local, Settings
+
+pytestmark = pytest.mark.hosts("local")
+
+
+@pytest.fixture
+def keyless(tmp_path):
+    """A server that was given no key, in the default directory under XDG_DATA_HOME."""
+    server = Local(tmp_path, Settings(env={"XDG_DATA_HOME": str(tmp_path)}))
+    del server.env["WAITPOINT_ADMIN_KEY"]
+    server.command = server.command[: server.command.index("--data-dir")]
+    server.start()
+    yield server
+    server.close()
+
+
+def test_with_no_key_it_makes_one_and_keeps_it(keyless, code):
+    file = keyless.data / "admin.key"
+    assert stat.S_IMODE(file.stat().st_mode) == 0o600
+    key = file.read_text().strip()
+    assert len(key) >= 32
+    keyless.anonymous.get("/v1/events").expect(401)
+    keyless.stop()
+    keyless.start()
+    has(Client(keyless.url, key).publish(code), publishedBy="admin")
+    assert key not in keyless.log.read_text()
+
+
+def test_a_second_server_on_one_directory_is_refused(launch, terminal, code):
+    first = launch()
+    listen = f"127.0.0.1:{free_port()}"
+    complaint = terminal.fails(first.api, "serve", "--data-dir", str(first.data), "--listen", listen)
+    assert str(first.data) in complaint
+    assert (first.data / "url").read_text().strip() == first.url
+    first.api.publish(code)
+
+
+def test_sigterm_answers_an_open_long_poll_and_exits_cleanly(launch, code):
+    host = launch()
+    wait = host.api.wait(code)
+    head = f"HTTP/1.1\r\nhost: 127.0.0.1\r\nauthorization: Bearer {host.api.key}\r\n\r\n"
+    with socket.create_connection(("127.0.0.1", host.port), PATIENCE_SECONDS) as poll:
+        poll.sendall(f"GET {path_of(wait)}?waitSeconds=25 {head}".encode())
+        # These round trips give the server time to take up the poll, which was sent first.
+        for _ in range(20):
+            host.api.publish("unrelated")
+        assert host.stop() == 0
+        answer = poll.makefile().read()
+    assert answer.startswith("HTTP/1.1 200")
+    assert '"WAITING"' in answer
+
+
+def test_timers_and_subscriptions_outlive_a_restart(launch, code):
+    host = launch()
+    host.api.wait(code, businessKey="late", timeoutSeconds=600)
+    patient = host.api.wait(code, businessKey="patient")
+    host.stop(signal.SIGKILL)
+    host.clock.advance(601)
+    host.start()
+    host.api.listed("/v1/waits", 1, status="TIMED_OUT", businessKey="late")
+    event = host.api.publish(code, businessKey="patient")
+    assert host.api.closed(patient)["event"] == event
+
+
+def test_kill_9_under_load_loses_nothing_acknowledged(launch, code):
+    host = launch(Settings(env={"WAITPOINT_SETTLE_ON_PUBLISH": "false"}))
+    api, keys, waits, events = host.api, itertools.count(), {}, {}
+
+    def load():
+        with pytest.raises(urllib3.exceptions.HTTPError):
+            for key in keys:
+                waits[key] = api.wait(code, businessKey=key)
+                events[key] = api.publish(code, businessKey=key, payload={"key": key})
+
+    def kill():
+        enough = len(events) + 150
+        try:
+            eventually(lambda: len(events) >= enough, "load")
+        finally:
+            host.stop(signal.SIGKILL)
+
+    for _ in range(3):
+        at_once(kill, *[load] * 8)
+        host.start()
+
+    for key, wait in waits.items():
+        has(api.read(wait), createdAt=wait["createdAt"])
+        if key in events:
+            assert api.get(f"/v1/events/{events[key]['id']}").expect(200) == events[key]
+            assert api.closed(wait)["event"] == events[key]
+
+
+def test_data_is_removed_after_the_retention_that_is_set(launch, code):
+    host = launch(Settings(env={"WAITPOINT_RETENTION": "2d"}))
+    event = host.api.publish(code)
+    too_far = {"eventCode": code, "lookbackSeconds": 2 * DAY + 1}
+    host.api.post("/v1/waits", too_far).refuses("lookbackSeconds")
+    host.clock.advance(2 * DAY + 60)
+    host.api.get(f"/v1/events/{event['id']}").expect(404)
+    eventually(lambda: "removed expired data" in host.log.read_text(), "the removal")

@@ -1,0 +1,83 @@
+//! `waitpoint events`.
+
+use anyhow::Result;
+
+use super::{Look, Session, follow};
+use crate::client::{Limit, Request};
+use crate::exit::Exit;
+use crate::input;
+use crate::output::{Cell, Column};
+
+const HELP: &str = "\
+Examples:
+  waitpoint events --business-key order-812
+  waitpoint events --event-code order.paid --follow
+  waitpoint events --all | jq '.[].payload'
+  waitpoint events show EVENT_ID";
+
+const COLUMNS: &[Column] = &[
+    Column("ID", Cell::Whole("/id")),
+    Column("CODE", Cell::Text("/eventCode")),
+    Column("BUSINESS KEY", Cell::Text("/businessKey")),
+    Column("CORRELATION", Cell::Text("/correlationKey")),
+    Column("RECEIVED", Cell::Age("/receivedAt")),
+    Column("SUMMARY", Cell::Text("/summary")),
+];
+
+#[derive(clap::Args)]
+#[command(after_help = HELP, args_conflicts_with_subcommands = true)]
+pub struct Options {
+    #[command(subcommand)]
+    command: Option<Look<Filter>>,
+    #[command(flatten)]
+    filter: Filter,
+}
+
+#[derive(clap::Args)]
+struct Filter {
+    #[command(flatten)]
+    keys: Keys,
+    /// Print the latest events, oldest first, then each new one; in a pipe, one JSON object a line
+    #[arg(long, short)]
+    follow: bool,
+    #[command(flatten)]
+    limit: Limit,
+}
+
+#[derive(clap::Args)]
+pub struct Keys {
+    /// Only those with this event code
+    #[arg(long, short, visible_alias = "code", value_name = "CODE", value_parser = input::filled)]
+    event_code: Option<String>,
+    /// Only those with this business key
+    #[arg(long, short, value_name = "KEY", value_parser = input::filled)]
+    business_key: Option<String>,
+    /// Only those with this correlation key
+    #[arg(long, short, value_name = "KEY", value_parser = input::filled)]
+    correlation_key: Option<String>,
+}
+
+impl Keys {
+    pub fn narrow(self, request: Request) -> Request {
+        request
+            .query("eventCode", "--event-code", self.event_code)
+            .query("businessKey", "--business-key", self.business_key)
+            .query("correlationKey", "--correlation-key", self.correlation_key)
+    }
+}
+
+impl Options {
+    pub async fn run(self, session: &Session) -> Result<Exit> {
+        match self.command.unwrap_or(Look::List(self.filter)) {
+            Look::Show { id } => session.show(&["events", &id]).await,
+            Look::List(Filter { keys, follow, limit }) => {
+                let request = keys.narrow(Request::get(&["events"]));
+                if follow {
+                    follow::run(session, &request, limit).await
+                } else {
+                    session.list(request, limit, COLUMNS, "events").await
+                }
+            }
+        }
+    }
+}

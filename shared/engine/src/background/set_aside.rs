@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use waitpoint_validation::Stamp;
 
 use crate::storage::records::{Filing, Record, Stored, Wake, identified};
+use crate::waits::Prompt;
 use crate::{Engine, Error, Id, Kind, Result};
 
 const SLOWEST_RETRY: Duration = Duration::from_secs(900);
@@ -44,7 +45,15 @@ impl Engine {
     }
 
     pub(super) async fn retry_set_aside(&self, mut note: Stored<SetAside>) -> Result<()> {
-        let Err(error) = super::contained(self.wake_by_id(&note.target)).await else {
+        let retry = async {
+            if note.target.kind() == Some(Kind::Wait)
+                && let Some(wait) = self.load(&note.target).await?
+            {
+                self.settle(wait, Prompt::Afresh).await?;
+            }
+            self.wake_by_id(&note.target).await
+        };
+        let Err(error) = super::contained(retry).await else {
             return self.remove(&note).await.map(drop);
         };
         tracing::error!(record = %note.target, %error, "a record that was set aside failed again");

@@ -27,6 +27,8 @@ pub(crate) enum Prompt<'a> {
     Look,
     /// This stored event may close it. It may lie behind a saved place, so it is offered directly.
     Event(&'a Event),
+    /// An event's wake-up failed to reach it. That event may lie behind a saved place.
+    Afresh,
     Cancel,
 }
 
@@ -83,6 +85,9 @@ impl Engine {
             }
             // A cancel must see every event that was stored before it was asked for.
             Prompt::Cancel => saved = saved.filter(|scan| scan.cancelling),
+            Prompt::Afresh => {
+                saved = saved.map(|scan| Scan::begin(self.now(), &window, scan.cancelling));
+            }
             Prompt::Look => {}
         }
         let mut resumed = saved.is_some();

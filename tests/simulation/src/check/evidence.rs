@@ -1,0 +1,122 @@
+//! Everything that the checks may look at.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde_json::Value;
+use waitpoint_validation::Stamp;
+
+use super::{Checked, Promise, ensure};
+use crate::client::Call;
+use crate::json::Fields;
+use crate::ports::Received;
+use crate::sim::Sim;
+use crate::workloads::events::{PUBLISH, PUBLISH_BATCH};
+
+/// A stored event, and what clients know of when it was stored.
+pub struct Event {
+    pub view: Value,
+    pub at: Stamp,
+    /// Its publication began no earlier than this.
+    pub sent: Stamp,
+    /// When a publisher was first told of it; `Stamp::NEVER` if none was.
+    pub acknowledged: Stamp,
+    /// When the call that stored it was sent, and its place among that call's events.
+    pub turn: Option<(Stamp, usize)>,
+}
+
+impl Event {
+    /// Whether they were sent one after the other.
+    pub fn came_before(&self, other: &Self) -> bool {
+        let in_one_batch =
+            |(own, other): ((Stamp, usize), (Stamp, usize))| own.0 == other.0 && own < other;
+        self.acknowledged < other.sent || self.turn.zip(other.turn).is_some_and(in_one_batch)
+    }
+}
+
+pub struct Evidence<'a> {
+    pub sim: &'a Sim,
+    /// The history, with a call of its own for each event of a batch.
+    pub calls: Vec<Arc<Call>>,
+    /// By stamp.
+    pub events: Vec<Event>,
+    event_places: BTreeMap<String, usize>,
+    pub waits: Vec<Value>,
+    pub approvals: Vec<Value>,
+    pub deliveries: Vec<Value>,
+    pub received: Vec<Received>,
+    /// All work was done by then.
+    pub rested: Stamp,
+}
+
+fn unbatched(call: &Arc<Call>) -> Vec<Arc<Call>> {
+    if call.route != PUBLISH_BATCH {
+        return vec![call.clone()];
+    }
+    let single = |(place, body): (usize, &Value)| {
+        let result = &call.answer["results"][place];
+        let status = result["status"].as_u64().map_or(call.status, |status| status as u16);
+        let (body, answer) = (body.clone(), result["event"].clone());
+        Arc::new(Call { route: PUBLISH, body, status, answer, ..(**call).clone() })
+    };
+    call.body.list("events").iter().enumerate().map(single).collect()
+}
+
+impl<'a> Evidence<'a> {
+    /// Lets the engine come to rest, and reads its lists. Unlike a read by id, a list closes nothing.
+    pub async fn gather(sim: &'a Sim) -> Checked<Self> {
+        let rested = sim.rest().await?;
+        let unfinished = |id: &String| id.starts_with("job_") || id.starts_with("aside_");
+        let left = sim.table.lock().items().map(|item| item.key.partition.clone()).find(unfinished);
+        ensure!(left.is_none(), Promise::ComesToRest, "{left:?} is still there");
+        let calls = sim.history.lock().iter().flat_map(unbatched).collect();
+        let received = sim.host.destinations.received.lock().clone();
+        let mut evidence = Self {
+            events: Vec::new(),
+            event_places: BTreeMap::new(),
+            waits: sim.list("GET /v1/waits", "").await,
+            approvals: sim.list("GET /v1/approvals", "").await,
+            deliveries: sim.list("GET /v1/deliveries", "").await,
+            sim,
+            calls,
+            received,
+            rested,
+        };
+        evidence.date_events(sim.list("GET /v1/events", "").await);
+        Ok(evidence)
+    }
+
+    fn date_events(&mut self, views: Vec<Value>) {
+        for view in views {
+            let at = view.stamp("receivedAt");
+            let sent = at - self.sim.profile.settings.clock_skew;
+            self.event_places.insert(view.id().to_owned(), self.events.len());
+            self.events.push(Event { view, at, sent, acknowledged: Stamp::NEVER, turn: None });
+        }
+        let answered = |(_, call): &(usize, &Arc<Call>)| call.route == PUBLISH && call.succeeded();
+        for (turn, call) in self.calls.iter().enumerate().filter(answered) {
+            let Some(place) = self.event_places.get(call.answer.id()) else { continue };
+            let event = &mut self.events[*place];
+            event.acknowledged = event.acknowledged.min(call.ended);
+            if call.status == 201 {
+                (event.sent, event.turn) = (call.sent, Some((call.sent, turn)));
+            }
+        }
+    }
+
+    pub fn event(&self, id: &str) -> Option<&Event> {
+        Some(&self.events[*self.event_places.get(id)?])
+    }
+
+    pub fn calls_to(&self, route: &str) -> impl Iterator<Item = &Call> {
+        self.calls.iter().map(Arc::as_ref).filter(move |call| call.route == route)
+    }
+
+    /// The records that close once and then owe deliveries, each with its kind's noun.
+    pub fn records(&self) -> impl Iterator<Item = (&'static str, &Value)> {
+        let kinds = [("wait", &self.waits), ("approval", &self.approvals)];
+        kinds
+            .into_iter()
+            .flat_map(|(noun, records)| records.iter().map(move |record| (noun, record)))
+    }
+}

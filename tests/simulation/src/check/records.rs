@@ -1,0 +1,70 @@
+//! What waits and approvals share: one outcome, a timeout that is never early, and honest cancels.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use super::{Checked, Evidence, Promise, ensure};
+use crate::client::Call;
+use crate::json::Fields;
+
+/// The part of a record that is fixed once it closes.
+pub fn outcome(record: &Value) -> Value {
+    record.without(&["notify", "deliveries", "duplicate"])
+}
+
+pub fn is_open(record: &Value) -> bool {
+    record["resolvedAt"].is_null()
+}
+
+pub fn check(evidence: &Evidence) -> Checked {
+    let mut about = BTreeMap::<_, Vec<&Call>>::new();
+    for call in &evidence.calls {
+        about.entry(call.answer["id"].as_str().unwrap_or(&call.id)).or_default().push(call);
+    }
+    for (noun, record) in evidence.records() {
+        evidence.sim.note(format_args!("{noun} {}", record.text("status")));
+        let calls = about.remove(record.id()).unwrap_or_default();
+        one_outcome(record, &calls)?;
+        cancels(record, &calls)?;
+        let deadline = record.time("deadline");
+        let forgotten = is_open(record) && deadline.is_some_and(|at| at < evidence.rested);
+        ensure!(!forgotten, Promise::NoLostWakeUp, "open past its deadline: {record}");
+        if record["status"] == "TIMED_OUT" {
+            // The fastest clock may have closed it.
+            let closed = record.stamp("resolvedAt") - evidence.sim.profile.settings.clock_skew;
+            let early = deadline.is_none_or(|deadline| closed <= deadline);
+            ensure!(!early, Promise::InTimeBeatsTimeout, "timed out early: {record}");
+        }
+    }
+    Ok(())
+}
+
+fn one_outcome(record: &Value, calls: &[&Call]) -> Checked {
+    let (open, closed): (Vec<&Call>, _) =
+        calls.iter().filter(|call| call.succeeded()).partition(|call| is_open(&call.answer));
+    for call in &closed {
+        let same = outcome(&call.answer) == outcome(record);
+        ensure!(same, Promise::OneOutcome, "{call:?} was told another outcome than {record}");
+    }
+    let reopened = |first: &&Call| open.iter().any(|call| call.sent > first.ended);
+    ensure!(!closed.iter().any(reopened), Promise::OneOutcome, "shown open again: {record}");
+    Ok(())
+}
+
+fn cancels(record: &Value, calls: &[&Call]) -> Checked {
+    let cancelled = record["status"] == "CANCELLED";
+    let cancels: Vec<_> = calls.iter().filter(|call| call.route.ends_with("/cancel")).collect();
+    ensure!(!cancelled || !cancels.is_empty(), Promise::Api, "nobody cancelled {record}");
+    for call in cancels.into_iter().filter(|call| !call.is_in_doubt()) {
+        let truthful = if call.succeeded() {
+            cancelled
+        } else {
+            !cancelled
+                && !is_open(record)
+                && call.answer.text("detail").contains(record.text("status"))
+        };
+        ensure!(truthful, Promise::OneOutcome, "{call:?} does not fit {record}");
+    }
+    Ok(())
+}

@@ -1,0 +1,85 @@
+//! Each wait must end as the model says, given the events that it was bound to see.
+//!
+//! Of two requests that overlap, either may count as the first. So a closed wait is judged on the
+//! events that it shows, together with those that were acknowledged in time to stop it.
+
+use serde_json::Value;
+use waitpoint_validation::Stamp;
+
+use super::evidence::Event;
+use super::model::{Ending, ending};
+use super::{Checked, Evidence, Promise, ensure};
+use crate::json::Fields;
+use crate::profile::Fault;
+use crate::workloads::waits::{CANCEL_WAIT, REGISTER};
+
+/// A create call looks at only this many events.
+const LOOKED_AT_ON_CREATE: usize = 1000;
+
+pub fn check(evidence: &Evidence) -> Checked {
+    evidence.waits.iter().try_for_each(|wait| ends_as_modelled(evidence, wait))?;
+    answers_at_once(evidence)
+}
+
+fn shown_ending(wait: &Value) -> Ending<'_> {
+    let by_event = ["RESUMED", "SKIPPED"].contains(&wait.text("status"));
+    Ending {
+        status: if by_event { wait.text("status") } else { "WAITING" },
+        event: wait["event"]["id"].as_str(),
+        events: wait.list("events").iter().map(|event| event["id"].as_str()).collect(),
+    }
+}
+
+fn ends_as_modelled(evidence: &Evidence, wait: &Value) -> Checked {
+    let mut taken = Vec::new();
+    for view in wait.list("events").iter().chain([&wait["event"]]).filter(|view| !view.is_null()) {
+        let stored = evidence.event(view.id()).filter(|event| event.view == *view);
+        ensure!(stored.is_some(), Promise::Durable, "it took an event that is not stored: {wait}");
+        taken.extend(stored);
+    }
+    let created = wait.stamp("createdAt") - evidence.sim.profile.settings.clock_skew;
+    let status = wait.text("status");
+    let (promise, in_time) = match status {
+        "WAITING" => (Promise::NoLostWakeUp, Stamp::NEVER),
+        "TIMED_OUT" => (Promise::InTimeBeatsTimeout, wait.stamp("deadline")),
+        "CANCELLED" => {
+            let cancels = evidence.calls_to(CANCEL_WAIT).filter(|call| call.id == wait.id());
+            (Promise::NoLostWakeUp, cancels.map(|call| call.sent).min().unwrap_or(created))
+        }
+        _ => (Promise::FirstEventWins, created),
+    };
+    let bound_to_see = |event: &&Event| {
+        let ahead_of = |taken: &&Event| !wait["event"].is_null() && event.came_before(taken);
+        event.acknowledged <= in_time
+            || taken.iter().any(|taken| std::ptr::eq(*taken, *event) || ahead_of(taken))
+    };
+    let expected = ending(wait, evidence.events.iter().filter(bound_to_see));
+    ensure!(expected == shown_ending(wait), promise, "expected {expected:?} of {wait}");
+    if !wait["event"].is_null() {
+        evidence
+            .sim
+            .note(format_args!("{} {status}", wait["combine"].as_str().unwrap_or("single")));
+        if wait["event"].stamp("receivedAt") < created {
+            evidence.sim.note("lookback");
+        }
+    }
+    Ok(())
+}
+
+/// A create call whose reads fail may answer `WAITING`, so this is judged only where none does.
+fn answers_at_once(evidence: &Evidence) -> Checked {
+    let failures = [Fault::Throttle, Fault::UnansweredWrite];
+    if failures.iter().any(|fault| evidence.sim.profile.rates.contains_key(fault))
+        || evidence.sim.tally.lock().contains_key("poison record")
+        || evidence.events.len() > LOOKED_AT_ON_CREATE
+    {
+        return Ok(());
+    }
+    let open = evidence.calls_to(REGISTER).filter(|call| call.answer["status"] == "WAITING");
+    for call in open {
+        let there = evidence.events.iter().filter(|event| event.acknowledged < call.sent);
+        let expected = ending(&call.answer, there);
+        ensure!(expected.event.is_none(), Promise::Api, "expected {expected:?} of {call:?}");
+    }
+    Ok(())
+}

@@ -1,0 +1,137 @@
+//! The deployment: engine instances behind the real router, with their feed, timers and sweep.
+
+mod feed;
+mod timers;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
+
+use futures::channel::mpsc;
+use parking_lot::Mutex;
+use waitpoint_engine::accounts::hash_key;
+use waitpoint_engine::ports::Store;
+use waitpoint_engine::{Engine, Error, Ports, Settings};
+use waitpoint_http::{Response, Router, routes};
+use waitpoint_validation::Stamp;
+
+use crate::check::Promise;
+use crate::ports::{Destinations, FaultyStore, Rule, Saboteur, SeededEntropy, SkewedClock};
+use crate::scheduler::Place;
+use crate::world::World;
+use timers::{Timers, Turns};
+
+pub const ADMIN_KEY: &str = "the-simulated-admin-key";
+
+/// Everything that a crash of the single process takes with it.
+struct Instances {
+    /// How many crashes came before them.
+    generation: u64,
+    routers: Vec<Arc<Router>>,
+    workers: Vec<Arc<Engine>>,
+    turns: Turns,
+}
+
+pub struct Host {
+    pub world: Arc<World>,
+    pub destinations: Arc<Destinations>,
+    /// Until then the stream hands over nothing.
+    pub outage_ends: Mutex<Stamp>,
+    timers: Arc<Timers>,
+    instances: Mutex<Option<Arc<Instances>>>,
+    changes_in_flight: AtomicU64,
+}
+
+impl Host {
+    pub fn start(world: &Arc<World>) -> Arc<Self> {
+        let (queue, set) = mpsc::unbounded();
+        let host = Arc::new(Self {
+            world: world.clone(),
+            destinations: Arc::new(Destinations::new(world.clone())),
+            outage_ends: Mutex::default(),
+            timers: Arc::new(Timers { world: world.clone(), queue }),
+            instances: Mutex::default(),
+            changes_in_flight: AtomicU64::new(0),
+        });
+        let changes = world.table.lock().open_feed();
+        world.scheduler.detach(Place::Outside, host.clone().read_feed(changes));
+        world.scheduler.detach(Place::Outside, host.clone().read_timers(set));
+        host
+    }
+
+    fn instances(&self) -> Arc<Instances> {
+        let generation = self.world.crashes.load(Relaxed);
+        let mut instances = self.instances.lock();
+        instances.take_if(|instances| instances.generation != generation);
+        instances.get_or_insert_with(|| Arc::new(self.launch(generation))).clone()
+    }
+
+    /// As on AWS, the instances that answer requests have no queue and no sender.
+    fn launch(&self, generation: u64) -> Instances {
+        let profile = &self.world.profile;
+        let leads = [Duration::ZERO, profile.settings.clock_skew];
+        let (workers, fronts) = if profile.is_single_process() {
+            let only = vec![self.engine(Duration::ZERO, true)];
+            (only.clone(), only)
+        } else {
+            let both = |works| leads.map(|lead| self.engine(lead, works)).to_vec();
+            (both(true), both(false))
+        };
+        let route = |engine| Arc::new(Router::new(engine, routes::all()));
+        let routers = fronts.into_iter().map(route).collect();
+        Instances { generation, routers, workers, turns: Turns::default() }
+    }
+
+    fn engine(&self, lead: Duration, works: bool) -> Arc<Engine> {
+        let world = &self.world;
+        let false_lead = world.profile.broken.filter(|_| works).map(Rule::lead).unwrap_or_default();
+        let honest = FaultyStore(world.clone());
+        let store: Arc<dyn Store> = match world.profile.broken {
+            Some(rule) => Arc::new(Saboteur::new(honest, rule, false_lead)),
+            None => Arc::new(honest),
+        };
+        let clock = Arc::new(SkewedClock { world: world.clone(), lead: lead + false_lead });
+        let mut ports = Ports::new(store, clock, Arc::new(SeededEntropy(world.clone())));
+        if works {
+            ports.queue = Some(self.timers.clone());
+            ports.sender = Some(self.destinations.clone());
+        }
+        let admin_key_sha256 = Some(hash_key(ADMIN_KEY));
+        Arc::new(Engine::new(
+            ports,
+            Settings { admin_key_sha256, ..world.profile.settings.clone() },
+        ))
+    }
+
+    /// `None` if the instance died before it answered.
+    pub async fn serve(&self, request: http::Request<String>) -> Option<Response> {
+        let router = self.world.dice.pick(&self.instances().routers);
+        self.world
+            .scheduler
+            .spawn(Place::InProcess, async move { router.answer(request).await })
+            .await
+    }
+
+    /// Runs one invocation of a worker. Says whether it lived and succeeded.
+    async fn invoke<F: Future<Output = waitpoint_engine::Result<()>> + Send + 'static>(
+        &self,
+        work: impl FnOnce(Arc<Engine>) -> F,
+    ) -> bool {
+        let worker = self.world.dice.pick(&self.instances().workers);
+        let result = self.world.scheduler.spawn(Place::InProcess, work(worker)).await;
+        if let Some(Err(Error::Internal(cause))) = &result
+            && self.world.table.lock().poisoned.is_none()
+        {
+            self.world.complain(Promise::Ports, cause.clone());
+        }
+        matches!(result, Some(Ok(())))
+    }
+
+    pub async fn sweep(&self) {
+        self.invoke(|engine| async move { engine.sweep().await }).await;
+    }
+
+    pub fn feed_is_idle(&self) -> bool {
+        self.changes_in_flight.load(Relaxed) == 0
+    }
+}

@@ -1,0 +1,81 @@
+//! Running a scenario: for one seed, or for many as a test does.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use crate::check::{Promise, Violation};
+use crate::dice::Dice;
+use crate::ports::Rule;
+use crate::profile::Profile;
+use crate::scenarios::Scenario;
+use crate::sim::Sim;
+use crate::world::{Tally, World};
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Options {
+    pub broken: Option<Rule>,
+    pub traced: bool,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Report {
+    pub violation: Option<Violation>,
+    pub tally: Tally,
+    pub trace: Vec<String>,
+}
+
+fn setting(name: &str) -> Option<u64> {
+    let text = std::env::var(name).ok()?;
+    Some(text.parse().unwrap_or_else(|_| panic!("{name} must be a whole number, not {text:?}")))
+}
+
+impl Scenario {
+    pub fn run(&self, seed: u64, Options { broken, traced }: Options) -> Report {
+        let dice = Dice::new(seed);
+        let mut profile = Profile { broken, ..Profile::draw(&dice) };
+        (self.tune)(&mut profile);
+        let world = Arc::new(World::new(dice, profile, traced));
+        world.log(|| format!("{:?}", world.profile));
+        let (sim, script) = (Sim::new(&world), self.script);
+        let run = || world.scheduler.run(async move { script(&sim).await });
+        let broke = |promise, detail: &str| Some(Violation { promise, detail: detail.to_owned() });
+        let judged = match catch_unwind(AssertUnwindSafe(run)) {
+            Ok(Some(checked)) => checked.err(),
+            Ok(None) => broke(Promise::ComesToRest, "a request hangs"),
+            Err(_) => broke(Promise::Ports, "the panic above"),
+        };
+        Report {
+            violation: world.complaint.lock().take().or(judged),
+            tally: world.tally.lock().clone(),
+            trace: world.trace.as_ref().map(|trace| trace.lock().clone()).unwrap_or_default(),
+        }
+    }
+
+    /// Runs the first `seeds` seeds, or those that the environment asks for.
+    ///
+    /// # Panics
+    /// At the first violation, or if something that the scenario is there to cover never happened.
+    pub fn test(&self, seeds: u64) {
+        if let Some(seed) = setting("WAITPOINT_SIM_SEED") {
+            let report = self.run(seed, Options { traced: true, ..Options::default() });
+            println!("{}", report.trace.join("\n"));
+            return self.require_sound(seed, &report);
+        }
+        let mut tally = Tally::new();
+        for seed in 0..seeds * setting("WAITPOINT_SIM_SCALE").unwrap_or(1) {
+            let report = self.run(seed, Options::default());
+            self.require_sound(seed, &report);
+            tally.extend(report.tally);
+        }
+        let missed: Vec<_> =
+            self.covers.iter().filter(|what| !tally.contains_key(**what)).collect();
+        assert!(missed.is_empty(), "in {}, these never happened: {missed:?}", self.name);
+    }
+
+    fn require_sound(&self, seed: u64, report: &Report) {
+        if let Some(Violation { promise, detail }) = &report.violation {
+            let name = self.name;
+            panic!("{name} broke {promise:?}; WAITPOINT_SIM_SEED={seed} replays it\n{detail}");
+        }
+    }
+}

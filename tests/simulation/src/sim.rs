@@ -1,0 +1,108 @@
+//! What a scenario works with: a deployment, its clients' history, and the weather.
+
+use std::collections::BTreeMap;
+use std::ops::Deref;
+use std::pin::pin;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
+
+use futures::future::{Either, select};
+use parking_lot::Mutex;
+use waitpoint_validation::Stamp;
+
+use crate::check::{Checked, Promise, ensure};
+use crate::client::Call;
+use crate::host::Host;
+use crate::world::World;
+
+/// Two of these outlast the time after which the engine picks up a stalled job.
+const RESTING_ROUND: Duration = Duration::from_secs(200);
+const RESTING_ROUNDS: usize = 100;
+
+pub struct Sim {
+    pub host: Arc<Host>,
+    /// In the order in which the calls ended.
+    pub history: Mutex<Vec<Arc<Call>>>,
+    /// Each account's key.
+    pub keys: Mutex<BTreeMap<String, String>>,
+    names: AtomicU64,
+}
+
+impl Deref for Sim {
+    type Target = World;
+
+    fn deref(&self) -> &World {
+        &self.host.world
+    }
+}
+
+impl Sim {
+    pub fn new(world: &Arc<World>) -> Self {
+        let (history, keys, names) = Default::default();
+        Self { host: Host::start(world), history, keys, names }
+    }
+
+    /// A name that has not been used in this run.
+    pub fn fresh(&self, prefix: &str) -> String {
+        format!("{prefix}{}", self.names.fetch_add(1, Relaxed))
+    }
+
+    /// Starts a new history, whose names are those of the last one over again.
+    pub fn forget(&self) {
+        self.history.lock().clear();
+        self.host.destinations.received.lock().clear();
+        self.names.store(0, Relaxed);
+    }
+
+    pub async fn linger(&self, longest: Duration) {
+        self.sleep(self.dice.up_to(longest)).await;
+    }
+
+    /// Runs `clients` while faults strike. The faults go on for a while after them, to hit
+    /// the work that they have left to the stream and the timers.
+    pub async fn storm<T>(&self, clients: impl Future<Output = T>) -> T {
+        let gap = self.profile.settings.timer_horizon * 2 / 5;
+        let sweeps = async {
+            self.linger(gap).await;
+            loop {
+                self.host.sweep().await;
+                self.sleep(gap).await;
+            }
+        };
+        let weather = async {
+            let result = clients.await;
+            self.sleep(gap).await;
+            result
+        };
+        self.set_stormy(true);
+        let (Either::Left((result, _)) | Either::Right((result, _))) =
+            select(pin!(weather), pin!(sweeps)).await;
+        self.set_stormy(false);
+        result
+    }
+
+    /// Sweeps until nothing is left to do. Gives the time by which that was so.
+    pub async fn rest(&self) -> Checked<Stamp> {
+        let mut quiet = 0;
+        for _ in 0..RESTING_ROUNDS {
+            let (before, was_idle) = (self.table.lock().progress, self.host.feed_is_idle());
+            self.host.sweep().await;
+            self.sleep(RESTING_ROUND).await;
+            quiet = if was_idle && self.table.lock().progress == before { quiet + 1 } else { 0 };
+            if quiet == 2 {
+                break;
+            }
+        }
+        ensure!(quiet == 2, Promise::ComesToRest, "the engine is still writing");
+        Ok(self.now())
+    }
+
+    /// Lets a long time go by, with only as many sweeps as given.
+    pub async fn pass(&self, time: Duration, sweeps: u32) {
+        for _ in 0..sweeps {
+            self.sleep(time / sweeps).await;
+            self.host.sweep().await;
+        }
+    }
+}

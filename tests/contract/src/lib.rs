@@ -1,1 +1,8 @@
-//! One suite that every store adapter must pass.
+//! One suite that every store adapter must pass, and the tests of the AWS adapters and triggers.
+
+#![cfg(test)]
+
+mod fixtures;
+mod scripted;
+mod store;
+mod triggers;

@@ -41,7 +41,7 @@ pub(crate) async fn handle_each(
             failed.push(failed.last() == Some(&true) || fails(message).await);
         }
     } else {
-        failed = join_all(messages.iter().map(|message| fails(message))).await;
+        failed = join_all(messages.iter().map(fails)).await;
     }
     let failures = messages.iter().zip(failed).filter(|(_, failed)| *failed);
     Ok(batch_answer(failures.map(|(message, _)| message.id.as_str())))

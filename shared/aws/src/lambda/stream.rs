@@ -72,7 +72,7 @@ pub(crate) async fn follow(engine: &Engine, invocation: &Invocation) -> Result<J
         }
         None
     };
-    let items = stream::iter(by_item(&changes)).map(|changes| first_failure(changes));
+    let items = stream::iter(by_item(&changes)).map(first_failure);
     let failures: Vec<_> = items.buffer_unordered(ITEMS_AT_ONCE).collect().await;
     // Lambda starts again from this one. The numbers have up to 40 digits, so they stay text.
     let lowest = failures.iter().flatten().map(String::as_str).min_by_key(|number| {

@@ -29,13 +29,18 @@ pub enum Permission<'a> {
     Administer,
     /// Publishing, waiting for or reading events with this code.
     UseCode(&'a str),
+    UseEveryCode,
     /// Having the service's own credentials used on this destination.
     UseTarget(&'a str),
+    /// Running this task, or reading the runs of this task or workflow.
+    UseTask(&'a str),
+    /// A run's input, output and log.
+    SeeInsideRuns,
     ReadWait(&'a Wait),
     ReadApproval(&'a Approval),
-    /// Cancelling a record that this account created.
+    /// Cancelling a record that this account created, or that no account did.
     Cancel {
-        created_by: &'a Name,
+        owner: Option<&'a Name>,
     },
     Decide(&'a Approval),
 }
@@ -53,24 +58,41 @@ impl Caller {
 
     fn refusal(&self, permission: Permission) -> Option<String> {
         use Permission::{
-            Administer, Cancel, Decide, Operate, ReadApproval, ReadWait, SignIn, UseCode, UseTarget,
+            Administer, Cancel, Decide, Operate, ReadApproval, ReadWait, SeeInsideRuns, SignIn,
+            UseCode, UseEveryCode, UseTarget, UseTask,
         };
         let Account { role, allow, .. } = &self.account;
         let unless = |granted: bool, reason: &dyn Fn() -> String| (!granted).then(reason);
         match (permission, role) {
             (Decide(approval), _) => self.bar_from_deciding(approval).map(str::to_owned),
-            (SignIn, _) | (_, Role::Admin) | (Operate | ReadApproval(_), Role::Operator) => None,
+            (SignIn, _) | (_, Role::Admin) | (Operate, Role::Operator) => None,
+            (ReadApproval(approval), Role::Operator) => {
+                let covered =
+                    approval.body.task.as_ref().is_none_or(|task| allow.tasks.covers(task));
+                let own = approval.body.lists(&self.id) || approval.owner() == Some(&self.id);
+                unless(covered || own, &|| {
+                    "may not use this approval's task; add it to allow.tasks".to_owned()
+                })
+            }
             (ReadApproval(approval), Role::Approver) => {
                 unless(approval.body.lists(&self.id), &|| {
                     "is not listed on this approval".to_owned()
                 })
             }
-            (Administer, _) => Some(format!("is an {role}; this needs an ADMIN's key")),
+            (Administer | SeeInsideRuns, _) => {
+                Some(format!("is an {role}; this needs an ADMIN's key"))
+            }
             (_, Role::Approver) => {
                 Some("is an APPROVER, and may only read and decide its approvals".to_owned())
             }
             (UseCode(code), Role::Operator) => unless(allow.event_codes.covers(code), &|| {
                 format!("may not use the code {code}; add it to allow.eventCodes")
+            }),
+            (UseEveryCode, Role::Operator) => unless(allow.event_codes.cover_everything(), &|| {
+                "may use only some codes".to_owned()
+            }),
+            (UseTask(task), Role::Operator) => unless(allow.tasks.covers(task), &|| {
+                format!("may not use the task {task}; add it to allow.tasks")
             }),
             (UseTarget(target), Role::Operator) => unless(allow.targets.covers(target), &|| {
                 format!("may not send to {target}; add it to allow.targets")
@@ -85,8 +107,8 @@ impl Caller {
                     "may not use this wait's codes; add them to allow.eventCodes".to_owned()
                 })
             }
-            (Cancel { created_by }, Role::Operator) => {
-                unless(*created_by == self.id, &|| "may only cancel what it created".to_owned())
+            (Cancel { owner }, Role::Operator) => {
+                unless(owner == Some(&self.id), &|| "may only cancel what it created".to_owned())
             }
         }
     }
@@ -134,6 +156,7 @@ impl Caller {
                         "is not a public address; an operator can allow its host with --allow-host",
                     );
                 }
+                Target::RunTask { task, .. } => self.require(Permission::UseTask(task))?,
                 // A code that comes from an expression is checked when the action runs.
                 Target::Publish(event) => {
                     let code = event.get("eventCode").map(waitpoint_validation::template::as_text);

@@ -4,13 +4,14 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use waitpoint_validation::action::Action;
-use waitpoint_validation::json::to_value;
+use waitpoint_validation::json::{equal, to_value};
 use waitpoint_validation::list::Paging;
 use waitpoint_validation::{Json, Name, Request, Stamp, secrets};
 
 use crate::access::Permission;
+use crate::operations::Deed;
 use crate::ports::{Condition, Outcome, Write};
-use crate::storage::records::{Filing, Record, Wake, identified, key_of};
+use crate::storage::records::{Filing, Record, Stored, Wake, identified, key_of};
 use crate::storage::sequence::Shelf;
 use crate::{Caller, Engine, Error, Id, Kind, Page, Result};
 
@@ -121,6 +122,22 @@ impl<S: Spec> Definition<S> {
 pub enum Effect {
     Created,
     Replaced,
+    Unchanged,
+}
+
+/// What saving a definition would do. The documents hold markers in place of secrets.
+#[derive(Debug, Serialize)]
+pub struct Preview {
+    pub effect: Effect,
+    pub before: Option<Value>,
+    pub after: Value,
+}
+
+/// A checked change, ready to commit.
+struct Change<S: Spec> {
+    old: Option<Definition<S>>,
+    new: Definition<S>,
+    writes: Vec<Write>,
 }
 
 impl Engine {
@@ -130,29 +147,54 @@ impl Engine {
         name: &str,
         body: &[u8],
     ) -> Result<(Definition<S>, Effect)> {
-        caller.require(Permission::Administer)?;
-        let name: Name = name.parse().map_err(|message| Error::invalid(S::NAME_FIELD, message))?;
         loop {
-            let old = self.load::<Definition<S>>(&Definition::<S>::id_of(&name)).await?;
-            let spec = read_spec(body, old.as_deref())?;
-            for (field, actions) in spec.actions() {
-                caller.vet_actions(&self.settings, &field, actions)?;
-            }
-            let mut new = match &old {
-                Some(old) => Definition { spec, updated_at: self.now(), ..old.record.clone() },
-                None => {
-                    Definition::new(name.clone(), spec, self.now(), self.ports.entropy.random())
-                }
-            };
-            let mut writes = S::prepare(self, old.as_deref(), Some(&mut new)).await?;
-            let condition =
-                old.as_ref().map_or(Condition::Absent, |old| Condition::Tagged(old.tag));
-            writes.insert(0, Write::Put(self.item(&new, Wake::No), condition));
+            let Change { old, new, mut writes } =
+                self.check_definition::<S>(caller, name, body).await?;
+            writes.push(self.audit_write(caller, Deed::Saved, &new.id, None));
             if self.commit(writes).await? == Outcome::Done {
-                let existed = old.is_some() || Definition::<S>::built_in(&name).is_some();
-                return Ok((new, if existed { Effect::Replaced } else { Effect::Created }));
+                return Ok((new, if old.is_some() { Effect::Replaced } else { Effect::Created }));
             }
         }
+    }
+
+    pub async fn preview_definition<S: Spec>(
+        &self,
+        caller: &Caller,
+        name: &str,
+        body: &[u8],
+    ) -> Result<Preview> {
+        let Change { old, new, .. } = self.check_definition::<S>(caller, name, body).await?;
+        let (before, after) = (old.as_ref().map(Definition::document), new.document());
+        let same =
+            |before| if equal(before, &after) { Effect::Unchanged } else { Effect::Replaced };
+        Ok(Preview { effect: before.as_ref().map_or(Effect::Created, same), before, after })
+    }
+
+    async fn check_definition<S: Spec>(
+        &self,
+        caller: &Caller,
+        name: &str,
+        body: &[u8],
+    ) -> Result<Change<S>> {
+        caller.require(Permission::Administer)?;
+        let name: Name = name.parse().map_err(|message| Error::invalid(S::NAME_FIELD, message))?;
+        let old = self.stored_definition::<S>(&name).await?;
+        let spec = read_spec(body, old.as_deref())?;
+        for (field, actions) in spec.actions() {
+            caller.vet_actions(&self.settings, &field, actions)?;
+        }
+        let mut new = match &old {
+            Some(old) => Definition { spec, updated_at: self.now(), ..old.record.clone() },
+            None => Definition::new(name.clone(), spec, self.now(), self.ports.entropy.random()),
+        };
+        let mut writes = S::prepare(self, old.as_deref(), Some(&mut new)).await?;
+        let unchanged = old.as_ref().map_or(Condition::Absent, |old| Condition::Tagged(old.tag));
+        writes.insert(0, Write::Put(self.item(&new, Wake::No), unchanged));
+        Ok(Change {
+            old: old.map(|old| old.record).or_else(|| Definition::built_in(&name)),
+            new,
+            writes,
+        })
     }
 
     pub async fn definition<S: Spec>(&self, caller: &Caller, name: &str) -> Result<Definition<S>> {
@@ -182,6 +224,7 @@ impl Engine {
             found = true;
             let mut writes = S::prepare(self, Some(&old), None).await?;
             writes.insert(0, Write::Delete(key_of(&old.id), Condition::Tagged(old.tag)));
+            writes.push(self.audit_write(caller, Deed::Deleted, &old.id, None));
             if self.commit(writes).await? == Outcome::Done {
                 break;
             }
@@ -192,7 +235,7 @@ impl Engine {
     pub(crate) async fn stored_definition<S: Spec>(
         &self,
         name: &str,
-    ) -> Result<Option<crate::storage::records::Stored<Definition<S>>>> {
+    ) -> Result<Option<Stored<Definition<S>>>> {
         match name.parse::<Name>() {
             Ok(name) => self.load(&Definition::<S>::id_of(&name)).await,
             Err(_) => Ok(None),
@@ -212,6 +255,7 @@ impl Engine {
     pub(crate) async fn change_state<S: Spec>(
         &self,
         name: &str,
+        note: Write,
         change: impl Fn(&mut Definition<S>) -> Result<()>,
     ) -> Result<Definition<S>> {
         loop {
@@ -228,7 +272,7 @@ impl Engine {
                 continue;
             };
             change(&mut stored)?;
-            if self.replace(&mut stored, Wake::No).await? {
+            if self.replace_with(&mut stored, Wake::No, vec![note.clone()]).await? {
                 return Ok(stored.record);
             }
         }

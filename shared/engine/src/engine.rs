@@ -8,6 +8,7 @@ use waitpoint_validation::address::AllowedHost;
 
 use crate::Result;
 use crate::ports::{Clock, Entropy, Queue, Sender, Store, Timer};
+use crate::runs::PlanCache;
 use crate::tracked::Watchers;
 
 /// A process leaves out the ports that its work never reaches, and so need not link them.
@@ -82,11 +83,12 @@ pub struct Engine {
     pub(crate) ports: Ports,
     pub(crate) settings: Settings,
     pub(crate) watchers: Watchers,
+    pub(crate) plans: PlanCache,
 }
 
 impl Engine {
     pub fn new(ports: Ports, settings: Settings) -> Self {
-        Self { ports, settings, watchers: Watchers::default() }
+        Self { ports, settings, watchers: Watchers::default(), plans: PlanCache::default() }
     }
 
     pub fn settings(&self) -> &Settings {

@@ -10,8 +10,12 @@ pub mod definitions;
 pub mod deliveries;
 pub mod events;
 pub mod hooks;
+pub mod operations;
 pub mod ports;
 pub mod probes;
+pub mod runs;
+pub mod sources;
+pub mod tasks;
 pub mod tracked;
 pub mod waits;
 
@@ -20,6 +24,7 @@ mod engine;
 mod error;
 mod id;
 mod storage;
+mod workflows;
 
 pub use access::Caller;
 pub use engine::{Engine, Ports, Settings};

@@ -73,7 +73,8 @@ impl Router {
     {
         let (head, body) = request.into_parts();
         let request_id = format!("req_{:016x}", self.engine.random());
-        let reply = self.dispatch(&head, body, &request_id).await;
+        let mut body = Some(body);
+        let reply = self.dispatch(&head, &mut body, &request_id).await;
         // Even a read or a refusal may tell of a write that has not reached the disk.
         let reply = self.engine.sync().await.map_err(Problem::from).and(reply);
         let mut response = reply.unwrap_or_else(|problem| {
@@ -83,13 +84,17 @@ impl Router {
         let status = response.status().as_u16();
         tracing::debug!(requestId = request_id, method = %head.method, route = self.pattern(&head), status, "answered");
         let headers = response.headers_mut();
+        // The rest of a body that was refused unread is still on the connection, which is then closed.
+        if status == 413 || body.is_some_and(|unread| !unread.is_end_stream()) {
+            headers.insert(header::CONNECTION, HeaderValue::from_static("close"));
+        }
         headers.insert("x-request-id", HeaderValue::try_from(request_id).expect("the id is ASCII"));
         headers.entry(header::CACHE_CONTROL).or_insert(HeaderValue::from_static("no-store"));
         headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
         response
     }
 
-    async fn dispatch<B>(&self, head: &Parts, body: B, request_id: &str) -> Reply
+    async fn dispatch<B>(&self, head: &Parts, body: &mut Option<B>, request_id: &str) -> Reply
     where
         B: Body<Error: Into<Box<dyn std::error::Error + Send + Sync>>>,
     {
@@ -119,7 +124,7 @@ impl Router {
             percent_encoding::percent_decode_str(value).decode_utf8_lossy().into_owned()
         };
         let parameters = found.params.iter().map(decode).collect();
-        let body = read_body(body, route.body_limit).await?;
+        let body = read_body(body.take().expect("the body is read once"), route.body_limit).await?;
         (route.handler)(Call { engine: &self.engine, head, body, request_id, caller, parameters })
             .await
     }

@@ -106,6 +106,10 @@ impl Globs {
         field.list(0..=GLOBS, |item| item.text(URL_CHARS)).map(Self)
     }
 
+    pub fn cover_everything(&self) -> bool {
+        self.0.iter().any(|glob| glob == "*")
+    }
+
     pub fn covers(&self, text: &str) -> bool {
         self.0.iter().any(|glob| glob == "*" || wildmatch::WildMatch::new(glob).matches(text))
     }

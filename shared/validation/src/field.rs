@@ -191,6 +191,11 @@ impl<'a> Field<'a> {
         Some(value)
     }
 
+    /// Reads a rewritten form of this field's object, reporting against this field.
+    pub fn reread<T>(&self, json: &Json, read: impl FnOnce(&mut Fields) -> T) -> Option<T> {
+        Field { path: self.path.clone(), raw: Some(json.raw()), ..*self }.object(read)
+    }
+
     /// An object whose keys are the user's own.
     pub fn map<T>(
         &self,

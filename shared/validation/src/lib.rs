@@ -16,9 +16,13 @@ pub mod limits;
 pub mod list;
 pub mod matching;
 pub mod probe;
+pub mod schedule;
 pub mod secrets;
+pub mod source;
+pub mod task;
 pub mod template;
 pub mod wait;
+pub mod workflow;
 
 mod choice;
 mod field;

@@ -26,6 +26,9 @@ pub const RECIPIENTS: usize = 10;
 pub const APPROVERS: usize = 50;
 pub const GLOBS: usize = 100;
 pub const HOOK_SECRETS: usize = 2;
+pub const STEPS: usize = 50;
+pub const RETRIES: u64 = 100;
+pub const RETRY_DELAY_SECONDS: u64 = 86_400;
 
 /// Step Functions' and Lambda's own limits.
 pub const TASK_TOKEN_CHARS: usize = 2048;

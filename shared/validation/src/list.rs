@@ -3,6 +3,8 @@
 use crate::action::DeliveryStatus;
 use crate::approval::ApprovalStatus;
 use crate::limits::{PAGE_ITEMS, PAGE_ITEMS_DEFAULT};
+use crate::source::HoldStatus;
+use crate::task::RunStatus;
 use crate::wait::WaitStatus;
 use crate::{EventCode, Fields, LocalTime, Name, Request};
 
@@ -56,7 +58,38 @@ list_query!(ApprovalQuery {
     approver: Name = parsed("approver")
 });
 
+list_query!(RunQuery { status: RunStatus = choice("status"), name: String = key("name") });
+
+list_query!(HoldQuery { status: HoldStatus = choice("status") });
+
 list_query!(DeliveryQuery { status: DeliveryStatus = choice("status") });
+
+/// Everything with one business or correlation key.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct TimelineQuery {
+    pub key: String,
+    pub paging: Paging,
+}
+
+impl Request for TimelineQuery {
+    fn read(fields: &mut Fields) -> Self {
+        Self {
+            key: fields.get("key").required().key().unwrap_or_default(),
+            paging: Paging::read(fields),
+        }
+    }
+}
+
+/// Whether a definition is only to be checked and compared, and not saved.
+#[derive(Debug, Clone, Copy)]
+pub struct DryRun(pub bool);
+
+impl Request for DryRun {
+    fn read(fields: &mut Fields) -> Self {
+        Self(fields.get("dryRun").flag().unwrap_or(false))
+    }
+}
 
 /// Which deliveries to retry at once, by status and by when they were created.
 #[derive(Debug, Clone)]

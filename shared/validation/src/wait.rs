@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::action::Action;
 use crate::limits::{LONG_POLL_SECONDS, TIMEOUT_SECONDS};
-use crate::matching::{Combine, Match};
-use crate::{Fields, LocalTime, Request, choice};
+use crate::matching::{Combine, Match, read_key};
+use crate::{Fields, LocalTime, Name, Request, choice};
 
 choice! {
     pub enum WaitStatus {
@@ -24,6 +24,10 @@ choice! {
 #[non_exhaustive]
 pub struct NewWait {
     pub sources: Vec<Match>,
+    /// Set for a wait that claims one of a source's held events. Its one match then has only keys,
+    /// until the engine adds the source's code.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub event_source: Option<Name>,
     /// `None` if the request gave the fields of one match in place of `sources`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub combine: Option<Combine>,
@@ -51,8 +55,31 @@ impl NewWait {
         self.sources.iter().chain(&self.skip_on)
     }
 
+    fn read_claim(fields: &mut Fields) -> Match {
+        for name in ["eventCode", "sourceType", "sourceName", "filter", "sources", "skipOn"] {
+            let field = fields.get(name);
+            field.refuse_if(
+                field.is_filled(),
+                "cannot stand beside eventSource, whose own definition says which events it holds",
+            );
+        }
+        let lookback = fields.get("lookbackSeconds");
+        lookback.refuse_if(
+            lookback.number(0..=TIMEOUT_SECONDS) > Some(0),
+            "is not needed beside eventSource, which holds early events",
+        );
+        Match {
+            business_key: read_key(fields, "businessKey"),
+            correlation_key: read_key(fields, "correlationKey"),
+            ..Match::default()
+        }
+    }
+
     fn read_sources(fields: &mut Fields) -> (Vec<Match>, Option<Combine>) {
         let (sources, combine) = (fields.get("sources"), fields.get("combine").choice());
+        if fields.get("eventSource").is_filled() {
+            return (vec![Self::read_claim(fields)], None);
+        }
         if !sources.is_filled() {
             return (vec![Match::read(fields)], None);
         }
@@ -75,6 +102,7 @@ impl Request for NewWait {
         );
         Self {
             sources,
+            event_source: fields.get("eventSource").parsed(),
             combine,
             skip_on: Match::read_list(&fields.get("skipOn"), 0),
             timeout_seconds: timeout.number(1..=TIMEOUT_SECONDS),

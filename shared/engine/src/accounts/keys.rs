@@ -11,6 +11,7 @@ use waitpoint_validation::account::Account;
 use super::AWS;
 use crate::access::Permission;
 use crate::definitions::Definition;
+use crate::operations::Deed;
 use crate::{Caller, Engine, Error, Result};
 
 const KEY_PREFIX: &str = "wpk_";
@@ -100,7 +101,13 @@ impl Engine {
             account.state.insert(0, info.clone());
             Ok(())
         };
-        self.change_state(account, add).await?;
+        let note = self.audit_write(
+            caller,
+            Deed::IssuedKey,
+            &Definition::<Account>::id_of(account),
+            Some(info.key_id.clone()),
+        );
+        self.change_state(account, note, add).await?;
         Ok(IssuedKey { key_id: info.key_id, key })
     }
 
@@ -119,6 +126,12 @@ impl Engine {
             account.state.retain(|known| known.key_id != key_id);
             Ok(())
         };
-        self.change_state(account, revoke).await.map(drop)
+        let note = self.audit_write(
+            caller,
+            Deed::RevokedKey,
+            &Definition::<Account>::id_of(account),
+            Some(key_id.to_owned()),
+        );
+        self.change_state(account, note, revoke).await.map(drop)
     }
 }

@@ -29,11 +29,11 @@ impl Engine {
 
     async fn announcements(&self, approval: &Approval) -> Result<Vec<Delivery>> {
         let eligible: Vec<_> = approval.eligible().cloned().collect();
-        let message = Message {
-            kind: "approval.requested".to_owned(),
-            at: approval.created_at,
-            data: Json::of(&approval.data()),
-        };
+        let message = Message::new(
+            "approval.requested".to_owned(),
+            approval.created_at,
+            Json::of(&approval.data()),
+        );
         let mut deliveries = Vec::new();
         for account in self.accounts_named(&eligible).await?.into_iter().flatten() {
             let author = Author::Approver(account.name.clone());

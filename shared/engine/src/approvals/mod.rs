@@ -22,6 +22,9 @@ pub type Approval = Tracked<Asking>;
 pub struct Asking {
     pub request: NewApproval,
     pub decisions: Vec<Decision>,
+    /// The task whose run asked for it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) task: Option<Name>,
     /// Some approver has `notify` actions that are still to be started.
     unannounced: bool,
     announcements: Vec<Id>,
@@ -84,6 +87,8 @@ impl Body for Asking {
             #[serde(flatten)]
             request: NewApproval,
             requested_by: &'a str,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            run_id: Option<&'a Id>,
             decisions: Vec<Decision<String>>,
         }
         let shown = |Decision { operator_id, decision, comment, decided_at, via }: Decision| {
@@ -93,15 +98,16 @@ impl Body for Asking {
         View {
             request: approval.body.public_request(),
             requested_by: &approval.created_by,
+            run_id: approval.parent.as_ref(),
             decisions,
         }
     }
 
-    fn is_busy(&self) -> bool {
-        self.unannounced
+    fn attention(approval: &Approval) -> Option<Stamp> {
+        if approval.body.unannounced { Some(approval.created_at) } else { approval.deadline }
     }
 
-    fn earlier_deliveries(&self) -> &[Id] {
-        &self.announcements
+    fn earlier_deliveries(&self) -> Vec<Id> {
+        self.announcements.clone()
     }
 }

@@ -10,6 +10,7 @@ use waitpoint_validation::list::ApprovalQuery;
 use super::{Approval, Asking, Decision, approver_shelf};
 use crate::access::Permission;
 use crate::definitions::Definition;
+use crate::operations::Deed;
 use crate::storage::records::{Stored, Wake};
 use crate::tracked::Shown;
 use crate::{Caller, Engine, Error, Page, Result};
@@ -20,8 +21,11 @@ impl Engine {
         caller.vet_actions(&self.settings, "notify", &request.notify)?;
         let key = request.idempotency_key.clone();
         let once = key.as_deref().map(|key| [&*caller.id, key]);
-        let (draft, refusal) =
-            self.draft_approval(&caller.id, once.as_ref().map(|parts| &parts[..]), request).await?;
+        let (draft, refusal) = self
+            .draft_approval(request, |body| {
+                self.draft(&caller.id, once.as_ref().map(|parts| &parts[..]), body)
+            })
+            .await?;
         let (approval, is_new) = self.create(draft, refusal).await?;
         Ok(Shown { duplicate: !is_new, ..self.show(approval.record).await? })
     }
@@ -29,20 +33,21 @@ impl Engine {
     /// A new approval, and the reason why it could never be given, if there is one.
     pub(crate) async fn draft_approval(
         &self,
-        by: &Name,
-        once: Option<&[&str]>,
         request: NewApproval,
+        draft: impl FnOnce(Asking) -> Approval,
     ) -> Result<(Approval, Option<Error>)> {
         let accounts = self.accounts_named(&request.allowed_operator_ids).await?;
         let accounts: Vec<_> =
             accounts.iter().map(|account| account.as_ref().map(|account| &account.spec)).collect();
         let unannounced = accounts.iter().flatten().any(|account| !account.notify.is_empty());
         let timeout = request.timeout_seconds.map(Duration::from_secs);
-        let mut draft = self.draft(
-            by,
-            once,
-            Asking { request, decisions: Vec::new(), unannounced, announcements: Vec::new() },
-        );
+        let mut draft = draft(Asking {
+            request,
+            task: None,
+            decisions: Vec::new(),
+            unannounced,
+            announcements: Vec::new(),
+        });
         draft.deadline = timeout.map(|timeout| draft.created_at + timeout);
         let refusal = draft.check_approvers(&accounts).err().map(Error::from);
         Ok((draft, refusal))
@@ -86,7 +91,13 @@ impl Engine {
                 decided_at,
                 via,
             })?;
-            if !counted || self.replace(&mut approval, Wake::Yes).await? {
+            let note = self.audit_write(
+                caller,
+                Deed::Decided,
+                &approval.id,
+                Some(vote.decision.to_string()),
+            );
+            if !counted || self.replace_with(&mut approval, Wake::Yes, vec![note]).await? {
                 return self.show(approval.record).await;
             }
         }
@@ -110,17 +121,8 @@ impl Engine {
         query: &ApprovalQuery,
     ) -> Result<Page<Shown<Asking>>> {
         let own = (caller.account.role == Role::Approver).then_some(&caller.id);
-        let source = match (query.approver.as_ref().or(own), query.status) {
-            (Some(approver), status) if status != Some(ApprovalStatus::Waiting) => {
-                self.shelved(&approver_shelf(approver))
-            }
-            (approver, status) => match (self.by_status::<Asking>(status).await?, approver) {
-                (crate::storage::listing::Source::Strands(_), Some(approver)) => {
-                    self.shelved(&approver_shelf(approver))
-                }
-                (source, _) => source,
-            },
-        };
+        let label = query.approver.as_ref().or(own).map(|approver| approver_shelf(approver));
+        let source = self.by_status_or::<Asking>(query.status, label).await?;
         let page = self.page(&source, &query.paging, |_, approval: &Approval| {
             query.status.is_none_or(|status| status == approval.status)
                 && query.approver.as_ref().is_none_or(|approver| approval.body.lists(approver))
@@ -131,13 +133,10 @@ impl Engine {
 
     pub async fn cancel_approval(&self, caller: &Caller, id: &str) -> Result<Shown<Asking>> {
         let approval = self.find::<Approval>(id).await?;
-        caller.require(Permission::Cancel { created_by: &approval.created_by })?;
+        caller.require(Permission::Cancel { owner: approval.owner() })?;
         let approval = self.end_approval(approval, Some(ApprovalStatus::Cancelled)).await?;
-        if approval.status == ApprovalStatus::Cancelled {
-            self.show(approval.record).await
-        } else {
-            Err(approval.already_closed())
-        }
+        self.confirm_cancelled(caller, &approval, ApprovalStatus::Cancelled).await?;
+        self.show(approval.record).await
     }
 
     pub(super) async fn expire_approval(

@@ -23,6 +23,8 @@ const REPLAYED_PER_SLICE: usize = 50;
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) enum Chore {
     FanOut(FanOut),
+    /// An event's listeners, from this one on.
+    Intake(Id, usize),
     /// Wakes again every record of a kind that was created in a span.
     Replay(Kind, Span),
     Revive(Revival),
@@ -59,7 +61,7 @@ impl Engine {
     pub async fn replay(&self, since: Stamp) -> Result<()> {
         tracing::warn!(%since, "replaying records whose changes the stream may have dropped");
         let span = Span::oldest_first(since - REPLAY_MARGIN, self.surely_after(self.now()));
-        for kind in [Kind::Event, Kind::Wait] {
+        for kind in [Kind::Event, Kind::Wait, Kind::Hold, Kind::Approval] {
             self.start_job(
                 &format!("replay {kind} {}", self.random()),
                 Chore::Replay(kind, span.clone()),
@@ -72,6 +74,9 @@ impl Engine {
     pub(super) async fn continue_job(&self, mut job: Stored<Job>) -> Result<()> {
         let rest = match job.chore.clone() {
             Chore::FanOut(rest) => self.continue_fan_out(rest).await?.map(Chore::FanOut),
+            Chore::Intake(event, from) => {
+                self.continue_intake(&event, from).await?.map(|from| Chore::Intake(event, from))
+            }
             Chore::Replay(kind, span) => {
                 self.replay_slice(kind, span).await?.map(|rest| Chore::Replay(kind, rest))
             }

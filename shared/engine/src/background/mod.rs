@@ -14,6 +14,7 @@ use futures::future::BoxFuture;
 use waitpoint_validation::Stamp;
 
 pub(crate) use jobs::Chore;
+pub(crate) use set_aside::SetAside;
 
 use crate::ports::{Change, Item, Timer};
 use crate::storage::records::{Stored, decode, due_at, stored};
@@ -23,8 +24,16 @@ use crate::waits::Prompt;
 use crate::{Engine, Error, Id, Kind, Result};
 
 /// The kinds that can be due.
-const TIMED_KINDS: [Kind; 5] =
-    [Kind::Wait, Kind::Approval, Kind::Delivery, Kind::Job, Kind::SetAside];
+pub(crate) const TIMED_KINDS: &[Kind] = &[
+    Kind::Run,
+    Kind::Hold,
+    Kind::Schedule,
+    Kind::Wait,
+    Kind::Approval,
+    Kind::Delivery,
+    Kind::Job,
+    Kind::SetAside,
+];
 const TIMERS_PER_READ: usize = 500;
 /// A timer that is this early was set by a clock that runs ahead; an earlier one is out of date.
 const TIMER_SLACK: Duration = Duration::from_secs(1);
@@ -73,7 +82,7 @@ impl Engine {
     /// It has no lower bound, so nothing is forgotten however long the sweep was stopped.
     pub async fn sweep(&self) -> Result<()> {
         let horizon = self.now() + self.settings.timer_horizon;
-        for kind in TIMED_KINDS {
+        for &kind in TIMED_KINDS {
             let (strands, mut span) =
                 (self.strands(&Shelf::Due(kind)), Span::oldest_first(Stamp(0), horizon));
             loop {
@@ -99,6 +108,13 @@ impl Engine {
                 async { self.follow(stored(item)?, |approval| self.tend_approval(approval)).await }
                     .boxed()
             }
+            Some(Kind::Run) => {
+                async { self.follow(stored(item)?, |run| self.advance(run)).await }.boxed()
+            }
+            Some(Kind::Hold) => {
+                async { self.follow(stored(item)?, |hold| self.tend_hold(hold)).await }.boxed()
+            }
+            Some(Kind::Schedule) => async { self.fire(stored(item)?).await }.boxed(),
             Some(Kind::Job) => async { self.continue_job(stored(item)?).await }.boxed(),
             Some(Kind::Pulse) => async { self.receive_pulse(stored(item)?).await }.boxed(),
             Some(Kind::Delivery | Kind::SetAside) => self.set_timer(id, item).boxed(),
@@ -122,9 +138,15 @@ impl Engine {
         if !record.is_open() {
             return self.discharge(record).await;
         }
+        if let Some(parent) = &record.parent
+            && self.cancel_if_orphan(&record.id, parent).await?
+        {
+            return Ok(());
+        }
         let record = tend(record).await?;
-        let deadline = record.deadline.filter(|_| record.is_open() && !record.body.is_busy());
-        self.schedule(deadline.map(|at| Timer { id: record.id.clone(), at }).into_iter().collect())
+        // One that is busy has just been written, and goes on through the feed.
+        let next = B::attention(&record).filter(|at| record.is_open() && *at != record.created_at);
+        self.schedule(next.map(|at| Timer { id: record.id.clone(), at }).into_iter().collect())
             .await
     }
 

@@ -17,6 +17,10 @@ pub(super) struct Pulse {
     sent_at: Stamp,
     /// When the last pulse that came through was sent.
     confirmed: Stamp,
+    /// When the first pulse that has not come through was sent.
+    missing_since: Option<Stamp>,
+    /// How long the last one took.
+    took: Duration,
 }
 
 impl Record for Pulse {
@@ -27,17 +31,43 @@ impl Record for Pulse {
     }
 }
 
+fn pulse_id() -> Id {
+    Id::named(Kind::Pulse, "feed")
+}
+
 impl Engine {
+    /// How far behind the feed is, and when the last sweep ran. `None` before the first sweep.
+    pub(crate) async fn feed_lag(&self) -> Result<Option<(Duration, Stamp)>> {
+        let waited = |pulse: &Pulse| {
+            pulse.missing_since.map_or(Duration::ZERO, |since| self.now().since(since))
+        };
+        Ok(self
+            .load::<Pulse>(&pulse_id())
+            .await?
+            .map(|pulse| (pulse.took.max(waited(&pulse)), pulse.sent_at)))
+    }
+
     pub(super) async fn send_pulse(&self) -> Result<()> {
-        let (id, now) = (Id::named(Kind::Pulse, "feed"), self.now());
+        let (id, now) = (pulse_id(), self.now());
         match self.load::<Pulse>(&id).await? {
             Some(mut pulse) => {
                 pulse.sent_at = now;
+                pulse.missing_since.get_or_insert(now);
                 self.replace(&mut pulse, Wake::Yes).await.map(drop)
             }
-            None => {
-                self.insert(Pulse { id, sent_at: now, confirmed: now }, Wake::Yes).await.map(drop)
-            }
+            None => self
+                .insert(
+                    Pulse {
+                        id,
+                        sent_at: now,
+                        confirmed: now,
+                        missing_since: Some(now),
+                        took: Duration::ZERO,
+                    },
+                    Wake::Yes,
+                )
+                .await
+                .map(drop),
         }
     }
 
@@ -45,7 +75,8 @@ impl Engine {
         if self.settings.shared_store && self.now().since(pulse.confirmed) > PRESUMED_LOST_AFTER {
             self.replay(pulse.confirmed).await?;
         }
-        pulse.confirmed = pulse.sent_at;
+        (pulse.confirmed, pulse.missing_since, pulse.took) =
+            (pulse.sent_at, None, self.now().since(pulse.sent_at));
         self.replace(&mut pulse, Wake::No).await.map(drop)
     }
 }

@@ -12,11 +12,11 @@ use crate::{Engine, Error, Id, Kind, Result};
 const SLOWEST_RETRY: Duration = Duration::from_secs(900);
 
 #[derive(Debug, Serialize, Deserialize)]
-pub(super) struct SetAside {
+pub(crate) struct SetAside {
     id: Id,
-    target: Id,
-    error: String,
-    attempts: u32,
+    pub target: Id,
+    pub error: String,
+    pub attempts: u32,
     retry_at: Stamp,
 }
 

@@ -2,18 +2,15 @@
 
 use std::time::Duration;
 
-use serde_json::Value;
 use waitpoint_validation::action::{DeliveryStatus, Target};
-use waitpoint_validation::event::NewEvent;
-use waitpoint_validation::template::Renderer;
-use waitpoint_validation::{Json, Request, Stamp};
+
+use waitpoint_validation::{Json, Stamp};
 
 use super::{Author, Delivery, parcel};
-use crate::access::Permission;
-use crate::events::{Event, Origin};
+
 use crate::ports::{Parcel, SEND_TIMEOUT, SendError};
 use crate::storage::records::{Stored, Wake};
-use crate::{Engine, Error, Id, Kind, Result};
+use crate::{Engine, Error, Result};
 
 const RETRY_PERIOD: Duration = Duration::from_secs(3 * 86_400);
 const SLOWEST_RETRY: Duration = Duration::from_secs(3600);
@@ -99,9 +96,15 @@ impl Engine {
             data["link"] = self.approval_link(&letter.source, approver).await?.into();
             message.data = Json::of(&data);
         }
+        if let Some(step) = message.lacks_steps {
+            message.data = self.full_step_data(&letter.source, step).await?;
+        }
         let content = match &delivery.action.target {
             Target::Publish(event) => {
-                return Ok(self.publish_for(delivery, &event.clone().into()).await?);
+                return Ok(self.publish_for(delivery, &message, &event.clone().into()).await?);
+            }
+            Target::RunTask { task, input } => {
+                return Ok(self.run_for(delivery, &message, task, input.as_ref()).await?);
             }
             outward => parcel::content(&delivery.id, outward, &message, self.now())
                 .map_err(SendError::Permanent)?,
@@ -114,28 +117,5 @@ impl Engine {
             .as_ref()
             .ok_or_else(|| Error::Internal("this process has no sender".to_owned()))?;
         sender.send(Parcel { id: delivery.id.clone(), content }).await
-    }
-
-    async fn publish_for(&self, delivery: &Delivery, template: &Value) -> Result<()> {
-        let data = delivery.letter.message.data.to_value();
-        let mut request = NewEvent::from_json(&Json::of(&Renderer::new(&data).request(template)?))?;
-        let (Author::Account(author) | Author::Approver(author)) = &delivery.letter.author;
-        let author = self.act_as(author, "action").await?;
-        author.require(Permission::UseCode(&request.event_code))?;
-        let inbound = match (&request.inbound_event_id, data["event"]["id"].as_str()) {
-            (Some(named), _) => self.inbound_event(&author, Some(named)).await?,
-            (None, Some(own)) => {
-                request.inbound_event_id = Some(own.to_owned());
-                self.load::<Event>(&Id::of_kind(Kind::Event, own)?).await?.map(|event| event.record)
-            }
-            (None, None) => None,
-        };
-        let origin = Origin {
-            by: &author.id,
-            cause: Some(delivery.letter.cause.clone()),
-            once: Some(&delivery.id),
-            inbound,
-        };
-        self.publish_from(origin, request).await.map(drop)
     }
 }

@@ -27,7 +27,30 @@ impl Cause {
         Self { root: id.clone(), depth: 0, through: Vec::new(), returned: false }
     }
 
-    pub(super) fn deeper(&self) -> Self {
+    /// The same chain, having come through one more definition.
+    pub fn via(mut self, definition: &Id) -> Self {
+        let again = self.through.contains(definition);
+        self.returned |= again;
+        self.through.extend(
+            (!again && self.through.len() < 2 * DEPTH as usize).then(|| definition.clone()),
+        );
+        self
+    }
+
+    /// Where two chains meet, the longer goes on, and remembers the definitions of both.
+    pub fn deepest(causes: [Option<Self>; 2]) -> Option<Self> {
+        causes.into_iter().flatten().reduce(|one, other| {
+            let (long, short) = if other.depth > one.depth { (other, one) } else { (one, other) };
+            let unseen: Vec<_> = short
+                .through
+                .iter()
+                .filter(|definition| !long.through.contains(definition))
+                .collect();
+            unseen.into_iter().fold(long, Self::via)
+        })
+    }
+
+    pub fn deeper(&self) -> Self {
         Self { depth: self.depth + 1, ..self.clone() }
     }
 }
@@ -49,14 +72,17 @@ impl Record for Returns {
 
 impl Engine {
     /// Why a delivery with this cause must not go out, if it must not. It counts the delivery.
-    pub(super) async fn loop_limit(&self, cause: &Cause) -> Result<Option<String>> {
+    pub(crate) async fn loop_limit(&self, cause: &Cause) -> Result<Option<String>> {
         let root = &cause.root;
         if cause.depth > DEPTH {
             return Ok(Some(format!(
                 "LOOP_LIMIT: more than {DEPTH} actions in a row have followed from {root}"
             )));
         }
-        while cause.returned {
+        if !cause.returned {
+            return Ok(None);
+        }
+        loop {
             let id = Id::derived(Kind::Marker, &["returns", root]);
             let mut returns = match self.load::<Returns>(&id).await? {
                 Some(returns) => returns,
@@ -69,9 +95,8 @@ impl Engine {
             }
             returns.count += 1;
             if self.replace(&mut returns, Wake::No).await? {
-                break;
+                return Ok(None);
             }
         }
-        Ok(None)
     }
 }

@@ -2,6 +2,7 @@
 
 mod attempt;
 mod cause;
+mod inward;
 mod mail;
 mod parcel;
 mod retry;
@@ -18,7 +19,7 @@ pub(crate) use retry::Revival;
 use crate::id::digest;
 use crate::ports::Timer;
 use crate::storage::records::{Filing, Record, Wake, identified};
-use crate::{Engine, Id, Kind, Result};
+use crate::{Caller, Engine, Id, Kind, Result};
 
 const LANE_CHARS: usize = 6;
 
@@ -28,14 +29,25 @@ pub(crate) struct Message {
     pub kind: String,
     pub at: Stamp,
     pub data: Json,
+    /// The step of a workflow whose earlier steps were too large to store here.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lacks_steps: Option<usize>,
+}
+
+impl Message {
+    pub fn new(kind: String, at: Stamp, data: Json) -> Self {
+        Self { kind, at, data, lacks_steps: None }
+    }
 }
 
 /// Whose action it is, which decides what it may do.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) enum Author {
+pub enum Author {
     Account(Name),
     /// An approver's own `notify`. Its message gets that approver's link.
     Approver(Name),
+    /// A definition's, which an ADMIN wrote. What it causes counts as requested by this account.
+    Definition(Name),
 }
 
 /// A message with its provenance, ready for any number of targets.
@@ -169,6 +181,18 @@ impl Delivery {
 }
 
 impl Engine {
+    /// The rights with which an action runs: its author's, as they are now.
+    pub(crate) async fn act_for(&self, author: &Author) -> Result<Caller> {
+        match author {
+            Author::Account(account) | Author::Approver(account) => {
+                self.act_as(account, "action").await
+            }
+            Author::Definition(requester) => {
+                Ok(Caller { id: requester.clone(), via: "action".to_owned(), ..Caller::admin() })
+            }
+        }
+    }
+
     /// Stores those that do not exist yet. Where there is a queue they go straight into it, which
     /// saves a trip through the stream.
     pub(crate) async fn start_deliveries(&self, deliveries: Vec<Delivery>) -> Result<()> {

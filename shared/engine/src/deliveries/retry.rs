@@ -9,6 +9,7 @@ use waitpoint_validation::{Choice, Stamp};
 use super::{Cause, Delivery};
 use crate::access::Permission;
 use crate::background::Chore;
+use crate::operations::Deed;
 use crate::storage::records::{Stored, Wake};
 use crate::storage::sequence::{Position, Shelf, Span};
 use crate::{Caller, Engine, Error, Kind, Page, Result};
@@ -74,7 +75,8 @@ impl Engine {
                 return Err(Error::Closed("the delivery has already been DELIVERED".to_owned()));
             }
             delivery.revive(self.now());
-            if self.replace(&mut delivery, Wake::Yes).await? {
+            let note = self.audit_write(caller, Deed::Retried, &delivery.id, None);
+            if self.replace_with(&mut delivery, Wake::Yes, vec![note]).await? {
                 return Ok(delivery.record);
             }
         }
@@ -93,6 +95,13 @@ impl Engine {
             Span::all()
         };
         let mut rest = Revival { status: request.status, created, asked_at: self.now(), span };
+        let note = self.audit_write(
+            caller,
+            Deed::Retried,
+            "deliveries",
+            Some(format!("all {}", request.status)),
+        );
+        self.commit(vec![note]).await?;
         let mut retried = 0;
         for _ in 0..SLICES_BEFORE_ANSWERING {
             let (revived, more) = self.revive_slice(rest).await?;

@@ -1,15 +1,13 @@
 //! Taking a stored event to the waits that are subscribed to its channels.
 
-use std::time::Duration;
-
-use futures::future::{join_all, try_join_all};
+use futures::future::{join, join_all};
 use serde::{Deserialize, Serialize};
 use waitpoint_validation::matching::Candidate;
 
 use super::Event;
 use crate::background::Chore;
 use crate::storage::channel::Channel;
-use crate::storage::records::{Stored, stored};
+use crate::storage::records::{LITTER_AGE, Stored, stored};
 use crate::storage::sequence::Span;
 use crate::waits::{Prompt, Subscriber, Wait};
 use crate::{Engine, Id, Result};
@@ -17,10 +15,8 @@ use crate::{Engine, Id, Result};
 /// One wake-up handles this many subscribers of a channel, and leaves the rest to a job, so that
 /// an event for 100,000 waits does not hold up the events behind it.
 const SUBSCRIBERS_PER_SLICE: usize = 100;
-const SUBSCRIBERS_ON_PUBLISH: usize = 4;
+
 const SETTLED_AT_ONCE: usize = 25;
-/// No request is still between its pointers and its record after this long.
-const LITTER_AGE: Duration = Duration::from_secs(86_400);
 
 /// The subscribers of one channel that an event has yet to reach. One that subscribes behind the
 /// saved place needs no visit: its own record's wake-up reads the log.
@@ -32,21 +28,6 @@ pub(crate) struct FanOut {
 }
 
 impl Engine {
-    /// The first few subscribers of the most selective channel. Leaving the others to the stream
-    /// keeps a busy code's partition off the path of every publish.
-    pub(super) async fn first_subscribers(&self, channels: &[Channel]) -> Result<Vec<Subscriber>> {
-        if !self.settings.settle_on_publish {
-            return Ok(Vec::new());
-        }
-        let keyed = &channels[..(channels.len() - 1).max(1)];
-        let span = Span::all();
-        let reads: Vec<_> = keyed
-            .iter()
-            .map(|channel| self.subscribers(channel, &span, SUBSCRIBERS_ON_PUBLISH))
-            .collect();
-        Ok(try_join_all(reads).await?.into_iter().flatten().collect())
-    }
-
     pub(crate) async fn fan_out(&self, event: &Event) -> Result<()> {
         let start = |channel| async {
             let Some(rest) = self
@@ -59,9 +40,11 @@ impl Engine {
                 format!("{}{}", event.position().as_str(), rest.channel.subscriptions().prefix);
             self.start_job(&name, Chore::FanOut(rest)).await
         };
-        try_join_all(Channel::of_event(&event.request).into_iter().map(start).collect::<Vec<_>>())
-            .await
-            .map(drop)
+        let reaching =
+            join_all(Channel::of_event(&event.request).into_iter().map(start).collect::<Vec<_>>());
+        // Neither half's failure may keep the other from its work.
+        let (reached, taken_in) = join(reaching, self.take_in(event)).await;
+        reached.into_iter().chain([taken_in]).collect()
     }
 
     pub(crate) async fn continue_fan_out(&self, rest: FanOut) -> Result<Option<FanOut>> {

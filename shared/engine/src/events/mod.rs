@@ -1,6 +1,7 @@
 //! Events: facts that were published, and never change.
 
 mod fan_out;
+mod listeners;
 mod publish;
 mod read;
 
@@ -9,6 +10,7 @@ use waitpoint_validation::event::NewEvent;
 use waitpoint_validation::{Json, LocalTime, Name, Stamp};
 
 pub(crate) use fan_out::FanOut;
+pub(crate) use listeners::{Intake, Listener, Listening};
 pub(crate) use publish::Origin;
 pub use publish::{Published, Repeat};
 
@@ -27,6 +29,9 @@ pub struct Event {
     #[serde(skip_serializing_if = "Option::is_none")]
     cause: Option<Cause>,
     pub request: NewEvent,
+    /// What the definitions that were listening when it came want with it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) intakes: Vec<Intake>,
 }
 
 impl Record for Event {
@@ -51,8 +56,27 @@ impl Event {
         (self.received_at, &self.id) < (other.received_at, &other.id)
     }
 
+    /// A copy for another record to keep.
+    pub(crate) fn kept(&self) -> Self {
+        Self { intakes: Vec::new(), ..self.clone() }
+    }
+
     pub(crate) fn cause(&self) -> Cause {
         self.cause.clone().unwrap_or_else(|| Cause::root(&self.id))
+    }
+
+    /// The event inside a message. A message outlives the event's own record, which may have expired.
+    pub(crate) fn from_view(view: &serde_json::Value) -> Option<Self> {
+        let text = |field: &str| view[field].as_str();
+        Some(Self {
+            id: Id::parse(text("id")?)?,
+            nonce: 0,
+            received_at: text("receivedAt")?.parse::<LocalTime>().ok()?.stamp(),
+            published_by: text("publishedBy")?.parse().ok()?,
+            cause: None,
+            request: serde_json::from_str(Json::of(view).text()).ok()?,
+            intakes: Vec::new(),
+        })
     }
 
     /// The event as the API shows it.

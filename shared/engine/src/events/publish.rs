@@ -6,6 +6,7 @@ use waitpoint_validation::event::NewEvent;
 use waitpoint_validation::json::{first_difference, to_value};
 use waitpoint_validation::{Name, Stamp};
 
+use super::listeners::Audience;
 use super::{Event, EventView};
 use crate::access::Permission;
 use crate::deliveries::Cause;
@@ -156,8 +157,9 @@ impl Engine {
             (None, Some(once)) => Id::derived(Kind::Event, &[once]),
             (None, None) => Id::fresh(Kind::Event, received_at, nonce),
         };
-        let event = Event {
+        let mut event = Event {
             id,
+            intakes: Vec::new(),
             nonce,
             received_at,
             published_by: origin.by.clone(),
@@ -177,9 +179,13 @@ impl Engine {
         let (channels, position) = (Channel::of_event(&event.request), event.position());
         let entry = |channel| self.pointer(self.log_key(channel, &position), &0, Some(received_at));
         let entries: Vec<_> = channels.iter().map(entry).collect();
-        let written: Vec<_> = entries.iter().map(|entry| entry.key.clone()).collect();
-        let ((), subscribers) =
-            try_join(self.put_all(entries), self.first_subscribers(&channels)).await?;
+        let mut written: Vec<_> = entries.iter().map(|entry| entry.key.clone()).collect();
+        let ((), Audience { intakes, subscribers }) =
+            try_join(self.put_all(entries), self.audience(&event.request, &channels)).await?;
+        event.intakes = intakes;
+        let queued = self.intake_entries(&event);
+        written.extend(queued.iter().map(|entry| entry.key.clone()));
+        self.put_all(queued).await?;
 
         match self.commit_event(&event, descendant).await {
             Ok(None) => Ok((Published { event, repeat: None }, subscribers)),
@@ -256,10 +262,18 @@ impl Engine {
 
 /// Judges the record that already has an event's id. `None` if it is this very attempt's.
 fn repeated(event: &Event, first: Event) -> Result<Option<Published>> {
+    let caused = event.cause.is_some();
     if first.nonce == event.nonce {
         return Ok(None);
     }
-    match first_difference(&to_value(&first.request), &to_value(&event.request)) {
+    // The engine fills in the inbound event for a task or an action, whose key says "once, whatever caused it".
+    let content = |event: &Event| {
+        let mut content = to_value(&event.request);
+        content["inboundEventId"] =
+            if caused { None } else { event.request.inbound_event_id.clone() }.into();
+        content
+    };
+    match first_difference(&content(&first), &content(event)) {
         Some(field) => {
             Err(Error::IdempotencyConflict { id: first.id.to_string(), field: field.to_owned() })
         }

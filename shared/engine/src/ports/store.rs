@@ -80,10 +80,6 @@ impl Condition {
 }
 
 #[derive(Debug, Clone)]
-#[expect(
-    clippy::large_enum_variant,
-    reason = "nearly every write is a put, so boxing would only add work"
-)]
 pub enum Write {
     Put(Item, Condition),
     Delete(Key, Condition),

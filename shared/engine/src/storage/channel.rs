@@ -4,7 +4,7 @@
 //! leaves a log entry in each of its channels; a wait subscribes to the most selective one.
 
 use serde::{Deserialize, Serialize};
-use waitpoint_validation::EventCode;
+
 use waitpoint_validation::event::NewEvent;
 use waitpoint_validation::matching::Match;
 
@@ -20,6 +20,13 @@ pub(crate) enum KeyKind {
 }
 
 impl KeyKind {
+    pub fn of(self, event: &NewEvent) -> Option<&str> {
+        match self {
+            Self::Business => event.business_key.as_deref(),
+            Self::Correlation => event.correlation_key.as_deref(),
+        }
+    }
+
     fn letter(self) -> char {
         match self {
             Self::Business => 'b',
@@ -30,19 +37,29 @@ impl KeyKind {
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Channel {
-    code: EventCode,
+    /// An event code, or a sign that no code holds and then a definition's name.
+    code: String,
     /// The key is hashed, so that any text makes a short, plain partition key.
     key: Option<(KeyKind, String)>,
 }
 
 impl Channel {
     /// The channels of a code and its keys, the most selective first.
-    pub fn all(code: &EventCode, business: Option<&str>, correlation: Option<&str>) -> Vec<Self> {
+    pub fn all(code: &str, business: Option<&str>, correlation: Option<&str>) -> Vec<Self> {
         let keys = [(KeyKind::Business, business), (KeyKind::Correlation, correlation)];
         let keyed = keys
             .into_iter()
             .filter_map(|(kind, key)| Some((kind, digest(&[key.filter(|key| !key.is_empty())?]))));
-        keyed.map(Some).chain([None]).map(|key| Self { code: code.clone(), key }).collect()
+        keyed.map(Some).chain([None]).map(|key| Self { code: code.to_owned(), key }).collect()
+    }
+
+    /// A definition's own channel for one key, or for events without it.
+    pub fn of_definition(signed_name: &str, key: Option<(KeyKind, &str)>) -> Self {
+        Self { code: signed_name.to_owned(), key: key.map(|(kind, key)| (kind, digest(&[key]))) }
+    }
+
+    pub fn definition_name(&self) -> &str {
+        &self.code[1..]
     }
 
     pub fn of_event(event: &NewEvent) -> Vec<Self> {

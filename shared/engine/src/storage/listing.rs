@@ -36,6 +36,18 @@ impl<T> Page<T> {
         Ok(Self { items: all, next_cursor })
     }
 
+    /// Fills every item in, all at once.
+    pub(crate) async fn then<U, F: Future<Output = Result<U>>>(
+        self,
+        each: impl FnMut(T) -> F,
+    ) -> Result<Page<U>> {
+        let filling: Vec<_> = self.items.into_iter().map(each).collect();
+        Ok(Page {
+            items: futures::future::try_join_all(filling).await?,
+            next_cursor: self.next_cursor,
+        })
+    }
+
     pub fn map<U>(self, each: impl FnMut(T) -> U) -> Page<U> {
         Page { items: self.items.into_iter().map(each).collect(), next_cursor: self.next_cursor }
     }
@@ -99,9 +111,7 @@ impl Engine {
         keep: impl Fn(&Position, &R) -> bool,
     ) -> Result<Page<R>> {
         self.page_of_items(source, paging, |position, item| {
-            // An expired record's id can be used again, while the index still shows its old place.
-            let current = listed_at(item).is_some_and(|place| place.stamp() == position.stamp());
-            if !current || position.id().and_then(|id| id.kind()) != Some(R::KIND) {
+            if position.id().and_then(|id| id.kind()) != Some(R::KIND) {
                 return Ok(None);
             }
             Ok(Some(decode(item)?).filter(|record| keep(position, record)))
@@ -140,7 +150,11 @@ impl Engine {
                     {
                         return Ok(Page { items, next_cursor: Some(cursor_at(&span.before)) });
                     }
-                    if let Some(item) = item
+                    // An expired record's id can be used again, while an index still shows its old place.
+                    let current = |item: &Item| {
+                        listed_at(item).is_some_and(|place| place.stamp() == position.stamp())
+                    };
+                    if let Some(item) = item.filter(current)
                         && let Some(selected) = select(position, &item)?
                     {
                         bytes += item.body.len();

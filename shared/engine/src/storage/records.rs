@@ -13,6 +13,9 @@ use crate::{Engine, Error, Id, Kind, Result};
 /// The version of the stored format. An item from a later one is refused, never guessed at.
 pub const FORMAT: u32 = 1;
 
+/// No request is still between its pointers and its record after this long.
+pub(crate) const LITTER_AGE: std::time::Duration = std::time::Duration::from_secs(86_400);
+
 const RECORD_SORT: &str = "#";
 
 pub trait Record: Serialize + DeserializeOwned + Send + Sync {
@@ -214,10 +217,24 @@ impl Engine {
         changed: &mut Stored<R>,
         wake: Wake,
     ) -> Result<bool> {
+        self.replace_with(changed, wake, Vec::new()).await
+    }
+
+    /// The same, in one transaction with other writes.
+    pub(crate) async fn replace_with<R: Record>(
+        &self,
+        changed: &mut Stored<R>,
+        wake: Wake,
+        mut writes: Vec<Write>,
+    ) -> Result<bool> {
         let item = self.item(&changed.record, wake);
         let tag = item.tag;
-        let done = self.commit(vec![Write::Put(item, Condition::Tagged(changed.tag))]).await?
-            == Outcome::Done;
+        writes.insert(0, Write::Put(item, Condition::Tagged(changed.tag)));
+        let done = match self.commit(writes).await? {
+            Outcome::Done => true,
+            // The answer to a first try was lost, and the second met the first.
+            Outcome::Refused { current, .. } => current.is_some_and(|current| current.tag == tag),
+        };
         if done {
             changed.tag = tag;
             self.watchers.notify(changed.id());

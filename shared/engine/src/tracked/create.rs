@@ -11,6 +11,15 @@ use crate::storage::records::{Stored, Wake};
 use crate::storage::sequence::Position;
 use crate::{Engine, Error, Id, Result};
 
+impl<B: Body> Tracked<B> {
+    /// What must be stored before the record is.
+    pub(crate) fn pointers(&self, engine: &Engine) -> Vec<Item> {
+        let subscriptions =
+            if self.is_open() { B::subscriptions(self, engine) } else { Vec::new() };
+        [subscriptions, engine.aliases(self)].concat()
+    }
+}
+
 impl Engine {
     /// An open record, stamped now and not yet stored. `once` is what its idempotency rests on.
     pub(crate) fn draft<B: Body>(&self, by: &Name, once: Option<&[&str]>, body: B) -> Tracked<B> {
@@ -27,6 +36,8 @@ impl Engine {
             deadline: None,
             resolved_at: None,
             cause: None,
+            parent: None,
+            unowned: false,
             added: Vec::new(),
             owes: false,
             body,
@@ -51,8 +62,7 @@ impl Engine {
         &self,
         draft: Tracked<B>,
     ) -> Result<(Stored<Tracked<B>>, bool)> {
-        let mut pointers = B::subscriptions(&draft, self);
-        pointers.extend(self.aliases(&draft));
+        let pointers = draft.pointers(self);
         let written: Vec<_> = pointers.iter().map(|pointer| pointer.key.clone()).collect();
         self.put_all(pointers).await?;
         let nonce = draft.nonce;

@@ -1,7 +1,6 @@
 //! What follows a record's closing. Every step can be repeated, and the record stays due until all are done.
 
 use waitpoint_validation::action::Action;
-use waitpoint_validation::{Choice, Json};
 
 use super::{Body, Tracked};
 use crate::deliveries::{Author, Cause, Delivery, Letter, Message, delivery_id};
@@ -16,18 +15,15 @@ impl<B: Body> Tracked<B> {
     /// What it passes on to whatever it causes.
     pub(crate) fn lineage(&self) -> Cause {
         let by_event = self.body.event().map(|event| event.cause());
-        let deepest =
-            [self.cause.clone(), by_event].into_iter().flatten().max_by_key(|cause| cause.depth);
-        deepest.unwrap_or_else(|| Cause::root(&self.id))
+        Cause::deepest([self.cause.clone(), by_event]).unwrap_or_else(|| Cause::root(&self.id))
     }
 
-    fn letter(&self) -> Letter {
-        let kind = format!("{}.{}", B::KIND.noun(), self.status.word().to_ascii_lowercase());
-        Letter {
-            source: self.id.clone(),
-            message: Message { kind, at: self.closed_at(), data: Json::of(&self.data()) },
-            author: Author::Account(self.created_by.clone()),
-            cause: self.lineage(),
+    fn author(&self, action: usize) -> Author {
+        let by_definition = self.parent.is_some() || action < self.body.inherited().len();
+        if by_definition {
+            Author::Definition(self.created_by.clone())
+        } else {
+            Author::Account(self.created_by.clone())
         }
     }
 }
@@ -42,11 +38,25 @@ impl Engine {
             return Ok(());
         }
         self.put_all(self.aliases(&closed)).await?;
-        let letter = closed.letter();
-        let delivery = |(number, action)| {
-            Delivery::new(closed.delivery_id(number, action), &action.target, &letter, self.now())
-        };
-        self.start_deliveries(closed.actions().map(delivery).collect()).await?;
+        B::tidy(&closed, self).await?;
+        let mut deliveries = Vec::new();
+        for (number, action) in closed.actions().collect::<Vec<_>>() {
+            let author = closed.author(number);
+            let data = B::message_data(&closed, self, &author).await?;
+            let message = Message::new(B::message_kind(closed.status), closed.closed_at(), data);
+            let letter =
+                Letter { source: closed.id.clone(), message, author, cause: closed.lineage() };
+            deliveries.push(Delivery::new(
+                closed.delivery_id(number, action),
+                &action.target,
+                &letter,
+                self.now(),
+            ));
+        }
+        self.start_deliveries(deliveries).await?;
+        if let Some(parent) = &closed.parent {
+            self.advance_run(parent).await?;
+        }
         closed.owes = false;
         // A write that gets in first has added a callback, and brings its own wake-up.
         self.replace(&mut closed, Wake::No).await.map(drop)

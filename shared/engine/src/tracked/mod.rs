@@ -9,17 +9,17 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use waitpoint_validation::action::Action;
-use waitpoint_validation::{Choice, Name, Stamp};
+use waitpoint_validation::{Choice, Json, Name, Stamp};
 
 pub use read::Shown;
 pub(crate) use watchers::Watchers;
 
-use crate::deliveries::Cause;
+use crate::deliveries::{Author, Cause};
 use crate::events::Event;
 use crate::ports::Item;
 use crate::storage::records::{Filing, Record, identified};
 use crate::storage::sequence::{Position, Shelf};
-use crate::{Engine, Error, Id, Kind};
+use crate::{Engine, Error, Id, Kind, Result};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", bound = "")]
@@ -35,6 +35,12 @@ pub struct Tracked<B: Body> {
     pub resolved_at: Option<Stamp>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) cause: Option<Cause>,
+    /// The run whose step it is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parent: Option<Id>,
+    /// A workflow made it. `created_by` is then only whoever published the event behind it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) unowned: bool,
     /// Callbacks that repeats of the create call added to `notify`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     added: Vec<Action>,
@@ -66,9 +72,14 @@ pub trait Body: Serialize + DeserializeOwned + Clone + Send + Sync + 'static {
         Vec::new()
     }
 
-    /// Whether it has work to do now, whatever its deadline.
-    fn is_busy(&self) -> bool {
-        false
+    /// Actions that come from a definition, and so run with an ADMIN's rights.
+    fn inherited(&self) -> &[Action] {
+        &[]
+    }
+
+    /// When it next needs attention while it is open: its creation time, if that is now.
+    fn attention(record: &Tracked<Self>) -> Option<Stamp> {
+        record.deadline
     }
 
     /// The event that closed it.
@@ -77,8 +88,30 @@ pub trait Body: Serialize + DeserializeOwned + Clone + Send + Sync + 'static {
     }
 
     /// Deliveries that it started while it was open.
-    fn earlier_deliveries(&self) -> &[Id] {
-        &[]
+    fn earlier_deliveries(&self) -> Vec<Id> {
+        Vec::new()
+    }
+
+    /// Whether `tidy` has anything to do, now that it has closed.
+    fn needs_tidying(&self) -> bool {
+        false
+    }
+
+    fn tidy(_record: &Tracked<Self>, _engine: &Engine) -> impl Future<Output = Result<()>> + Send {
+        async { Ok(()) }
+    }
+
+    fn message_kind(status: Self::Status) -> String {
+        format!("{}.{}", Self::KIND.noun(), status.word().to_ascii_lowercase())
+    }
+
+    /// The `data` of its closing message, as far as the action's author may read it.
+    fn message_data(
+        record: &Tracked<Self>,
+        _engine: &Engine,
+        _author: &Author,
+    ) -> impl Future<Output = Result<Json>> + Send {
+        async { Ok(Json::of(&record.data())) }
     }
 }
 
@@ -88,8 +121,7 @@ impl<B: Body> Record for Tracked<B> {
     fn filing(&self) -> Filing {
         let due = match self.resolved_at {
             Some(closed) => self.owes.then_some(closed),
-            None if self.body.is_busy() => Some(self.created_at),
-            None => Some(self.deadline.unwrap_or(Stamp::NEVER)),
+            None => Some(B::attention(self).unwrap_or(Stamp::NEVER)),
         };
         Filing {
             listed_at: Some(self.created_at),
@@ -104,6 +136,10 @@ impl<B: Body> Record for Tracked<B> {
 impl<B: Body> Tracked<B> {
     pub fn is_open(&self) -> bool {
         self.resolved_at.is_none()
+    }
+
+    pub fn owner(&self) -> Option<&Name> {
+        (!self.unowned).then_some(&self.created_by)
     }
 
     pub(crate) fn closed_at(&self) -> Stamp {
@@ -121,12 +157,16 @@ impl<B: Body> Tracked<B> {
         let seen = self.body.event().map_or(self.created_at, |event| event.received_at);
         self.status = status;
         self.resolved_at = Some(now.max(self.created_at).max(seen));
-        self.owes = self.actions().next().is_some() || self.body.labels().len() > 1;
+        self.owes = self.actions().next().is_some()
+            || self.parent.is_some()
+            || self.body.needs_tidying()
+            || self.body.labels().len() > 1;
     }
 
     /// The actions that its outcome calls for, each with a number that never changes.
     fn actions(&self) -> impl Iterator<Item = (usize, &Action)> {
-        let all = self.body.notify().iter().chain(&self.added).enumerate();
+        let all =
+            self.body.inherited().iter().chain(self.body.notify()).chain(&self.added).enumerate();
         all.filter(|(_, action)| !self.is_open() && action.runs_on(self.status.word()))
     }
 

@@ -79,7 +79,7 @@ impl<B: Body> Serialize for Shown<B> {
 
 impl Engine {
     pub(crate) async fn show<B: Body>(&self, record: Tracked<B>) -> Result<Shown<B>> {
-        let earlier = record.body.earlier_deliveries().iter().map(|id| (id.clone(), None));
+        let earlier = record.body.earlier_deliveries().into_iter().map(|id| (id, None));
         let owed = record.actions().map(|(number, action)| {
             (record.delivery_id(number, action), Some(action.target.kind()))
         });
@@ -100,11 +100,7 @@ impl Engine {
         &self,
         page: Page<Tracked<B>>,
     ) -> Result<Page<Shown<B>>> {
-        let shown: Vec<_> = page.items.into_iter().map(|record| self.show(record)).collect();
-        Ok(Page {
-            items: futures::future::try_join_all(shown).await?,
-            next_cursor: page.next_cursor,
-        })
+        page.then(|record| self.show(record)).await
     }
 
     /// The narrowest source for a list by status. Only the usual outcome has no index of its own.
@@ -114,6 +110,22 @@ impl Engine {
             Some(outcome) => self.shelved(&Shelf::Outcome(B::KIND, outcome.word())),
             None => self.shelved(&Shelf::All(B::KIND)),
         })
+    }
+
+    /// The same for a list that may also be narrowed to a label. A few open records are quicker
+    /// to sift than a label's whole history.
+    pub(crate) async fn by_status_or<B: Body>(
+        &self,
+        status: Option<B::Status>,
+        label: Option<Shelf>,
+    ) -> Result<Source> {
+        let Some(label) = label else { return self.by_status::<B>(status).await };
+        if status == Some(B::Status::ALL[0])
+            && let few @ Source::Known(_) = self.open_records::<Tracked<B>>().await?
+        {
+            return Ok(few);
+        }
+        Ok(self.shelved(&label))
     }
 
     /// Gives the record as soon as it closes, or once `patience` has run out. A timer may be late,

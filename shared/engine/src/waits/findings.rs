@@ -23,8 +23,9 @@ pub(super) struct Window {
 
 impl Window {
     pub fn of(wait: &Wait) -> Self {
-        let opens = wait.created_at - Duration::from_secs(wait.body.request.lookback_seconds);
-        Self { opens, begins: wait.created_at, closes: wait.deadline.unwrap_or(Stamp::NEVER) }
+        let begins = wait.body.step.as_ref().map_or(wait.created_at, |step| step.opens);
+        let opens = begins - Duration::from_secs(wait.body.request.lookback_seconds);
+        Self { opens, begins, closes: wait.deadline.unwrap_or(Stamp::NEVER) }
     }
 
     pub fn holds(&self, at: Stamp) -> bool {
@@ -69,23 +70,50 @@ impl Findings {
     }
 
     /// Takes the event for every role in which it is the earliest so far. Says whether there was one.
-    pub fn offer(&mut self, request: &NewWait, window: &Window, event: &Event) -> bool {
-        if !window.holds(event.received_at) {
-            return false;
-        }
+    pub fn offer(&mut self, request: &NewWait, event: &Event) -> bool {
+        self.take(event, self.roles_for(request, event, |holder| event.precedes(holder)))
+    }
+
+    /// Takes the event only for the roles that are empty.
+    pub fn fill(&mut self, request: &NewWait, event: &Event) -> bool {
+        self.take(event, self.roles_for(request, event, |_| false))
+    }
+
+    pub fn lacks(&self, request: &NewWait, event: &Event) -> bool {
+        self.roles_for(request, event, |_| false) != 0
+    }
+
+    /// Takes a claimed event, whose source has already judged it.
+    pub fn claim(&mut self, event: &Event) {
+        self.take(event, 1);
+    }
+
+    pub fn events(&self) -> impl Iterator<Item = &Event> {
+        self.taken.iter().map(|taken| &taken.event)
+    }
+
+    fn roles_for(
+        &self,
+        request: &NewWait,
+        event: &Event,
+        displaces: impl Fn(&Event) -> bool,
+    ) -> u16 {
         let candidate = Candidate::new(&event.request);
-        let vacant = |role| self.in_role(role).is_none_or(|holder| event.precedes(holder));
+        let vacant = |role| self.in_role(role).is_none_or(&displaces);
         let sources =
             request.sources.iter().enumerate().map(|(source, wanted)| (1 << source, wanted));
         let matches = sources.chain(request.skip_on.iter().map(|wanted| (SKIP, wanted)));
         let won = matches.filter(|(role, wanted)| vacant(*role) && wanted.accepts(&candidate));
-        let roles = won.fold(0, |roles, (role, _)| roles | role);
+        won.fold(0, |roles, (role, _)| roles | role)
+    }
+
+    fn take(&mut self, event: &Event, roles: u16) -> bool {
         if roles == 0 {
             return false;
         }
         self.taken.iter_mut().for_each(|taken| taken.roles &= !roles);
         self.taken.retain(|taken| taken.roles != 0);
-        self.taken.push(Taken { roles, event: event.clone() });
+        self.taken.push(Taken { roles, event: event.kept() });
         true
     }
 

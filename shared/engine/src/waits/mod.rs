@@ -1,26 +1,32 @@
 //! Waits: a window in time, and the events that would close it.
 
+mod explain;
 mod findings;
 mod requests;
 mod settle;
+mod step;
 mod subscription;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use waitpoint_validation::Stamp;
 use waitpoint_validation::action::Action;
 use waitpoint_validation::json::to_value;
 use waitpoint_validation::matching::{Combine, Match};
 use waitpoint_validation::wait::{NewWait, WaitStatus};
 
+pub use explain::{NearMiss, Reason};
 use findings::Findings;
 pub(crate) use settle::Prompt;
 use settle::Scan;
+pub(crate) use step::StepRules;
 pub(crate) use subscription::Subscriber;
 
 use crate::events::{Event, EventView};
 use crate::ports::Item;
 use crate::storage::sequence::Shelf;
 use crate::tracked::{Body, Tracked, distinct};
+use crate::workflows::Gathering;
 use crate::{Engine, Kind};
 
 pub type Wait = Tracked<Waiting>;
@@ -34,9 +40,44 @@ pub struct Waiting {
     /// A pass over the log that was too long for one go.
     #[serde(skip_serializing_if = "Option::is_none")]
     scan: Option<Scan>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    step: Option<StepRules>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    gathering: Option<Gathering>,
+    /// It claims from an event source, for an account that may use only some codes.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) code_bound: bool,
 }
 
 impl Waiting {
+    fn new(request: NewWait) -> Self {
+        Self {
+            request,
+            found: Findings::default(),
+            scan: None,
+            step: None,
+            gathering: None,
+            code_bound: false,
+        }
+    }
+
+    pub fn closing_event(&self) -> Option<&Event> {
+        self.found.closing()
+    }
+
+    /// `{event, events}`, as a wait and a step's output show them.
+    fn result(&self) -> impl Serialize {
+        #[derive(Serialize)]
+        struct View<'a> {
+            event: Option<EventView<'a>>,
+            events: Option<Vec<Option<EventView<'a>>>>,
+        }
+        let events = self
+            .events()
+            .map(|events| events.into_iter().map(|event| event.map(Event::view)).collect());
+        View { event: self.closing_event().map(Event::view), events }
+    }
+
     /// For `ALL`: the event of each source in order, or `None` while it is missing.
     pub fn events(&self) -> Option<Vec<Option<&Event>>> {
         let each = (0..self.request.sources.len()).map(|source| self.found.of_source(source));
@@ -48,6 +89,7 @@ impl Waiting {
         let NewWait { sources, combine, skip_on, timeout_seconds, lookback_seconds, .. } =
             &self.request;
         Wanted {
+            event_source: self.request.event_source.as_deref(),
             only: sources.first().filter(|_| combine.is_none()),
             sources: combine.map(|_| &sources[..]),
             combine: *combine,
@@ -63,6 +105,8 @@ impl Waiting {
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Wanted<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    event_source: Option<&'a str>,
     #[serde(flatten)]
     only: Option<&'a Match>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -105,21 +149,20 @@ impl Body for Waiting {
     fn view(wait: &Wait) -> impl Serialize {
         #[derive(Serialize)]
         #[serde(rename_all = "camelCase")]
-        struct View<'a> {
+        struct View<'a, R> {
             #[serde(flatten)]
             wanted: Wanted<'a>,
-            event: Option<EventView<'a>>,
-            events: Option<Vec<Option<EventView<'a>>>>,
+            #[serde(flatten)]
+            result: R,
             created_by: &'a str,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            run_id: Option<&'a str>,
         }
         View {
             wanted: wait.body.wanted(),
-            event: wait.body.event().map(Event::view),
-            events: wait
-                .body
-                .events()
-                .map(|events| events.into_iter().map(|event| event.map(Event::view)).collect()),
+            result: wait.body.result(),
             created_by: &wait.created_by,
+            run_id: wait.parent.as_deref(),
         }
     }
 
@@ -127,11 +170,11 @@ impl Body for Waiting {
         subscription::items(wait, engine)
     }
 
-    fn is_busy(&self) -> bool {
-        self.scan.is_some()
+    fn attention(wait: &Wait) -> Option<Stamp> {
+        if wait.body.scan.is_some() { Some(wait.created_at) } else { wait.deadline }
     }
 
     fn event(&self) -> Option<&Event> {
-        self.found.closing()
+        self.closing_event()
     }
 }

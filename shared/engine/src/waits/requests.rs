@@ -8,7 +8,6 @@ use waitpoint_validation::list::WaitQuery;
 use waitpoint_validation::matching::Match;
 use waitpoint_validation::wait::{NewWait, WaitStatus};
 
-use super::findings::Findings;
 use super::{Prompt, Wait, Waiting};
 use crate::access::Permission;
 use crate::storage::sequence::Shelf;
@@ -19,16 +18,24 @@ use crate::{Caller, Engine, Error, Page, Result};
 const CANCEL_SLICES: usize = 20;
 
 impl Engine {
-    pub async fn register(&self, caller: &Caller, request: NewWait) -> Result<Shown<Waiting>> {
+    pub async fn register(&self, caller: &Caller, mut request: NewWait) -> Result<Shown<Waiting>> {
+        self.bind_source(&mut request).await?;
         request
             .matches()
             .try_for_each(|wanted| caller.require(Permission::UseCode(&wanted.event_code)))?;
         caller.vet_actions(&self.settings, "notify", &request.notify)?;
         let key = request.idempotency_key.clone();
         let once = key.as_deref().map(|key| [&*caller.id, key]);
-        let body = Waiting { request, found: Findings::default(), scan: None };
-        let mut draft = self.draft(&caller.id, once.as_ref().map(|parts| &parts[..]), body);
-        let refusal = self.set_deadline(&mut draft).err();
+        let code_bound = request.event_source.is_some() && !caller.may(Permission::UseEveryCode);
+        let mut draft = self.draft(
+            &caller.id,
+            once.as_ref().map(|parts| &parts[..]),
+            Waiting { code_bound, ..Waiting::new(request) },
+        );
+        let refusal = self
+            .deadline_of(&draft.body.request, draft.created_at)
+            .map(|deadline| draft.deadline = deadline)
+            .err();
         let (mut wait, is_new) = self.create(draft, refusal).await?;
         // The wait is stored, and its record's wake-up settles it too; so a failure here is no failure.
         if let Ok(settled) = self.settle(wait.clone(), Prompt::Look).await {
@@ -38,29 +45,31 @@ impl Engine {
         Ok(Shown { duplicate: !is_new, ..self.show(wait.record).await? })
     }
 
-    fn set_deadline(&self, wait: &mut Wait) -> Result<()> {
-        let request = &wait.body.request;
-        let retention = self.settings.retention.as_secs();
-        if request.lookback_seconds > retention {
-            return Err(Error::invalid(
-                "lookbackSeconds",
-                format!("is longer than events are kept: at most {retention}"),
-            ));
-        }
-        let after = |seconds| wait.created_at + Duration::from_secs(seconds);
-        let deadline: Option<Stamp> =
+    /// The deadline of a wait that begins at `start`. It also checks what only the engine can.
+    pub(crate) fn deadline_of(&self, request: &NewWait, start: Stamp) -> Result<Option<Stamp>> {
+        self.check_lookback("lookbackSeconds", request.lookback_seconds)?;
+        let after = |seconds| start + Duration::from_secs(seconds);
+        let deadline =
             request.timeout_seconds.map(after).or(request.deadline_at.map(|at| at.stamp()));
-        if deadline.is_some_and(|deadline| {
-            deadline <= wait.created_at || deadline > after(TIMEOUT_SECONDS)
-        }) {
-            let now = wait.created_at;
+        if deadline.is_some_and(|deadline| deadline <= start || deadline > after(TIMEOUT_SECONDS)) {
             return Err(Error::invalid(
                 "deadlineAt",
-                format!("must be in the next 10 years; it is now {now}"),
+                format!("must be in the next 10 years; it is now {start}"),
             ));
         }
-        wait.deadline = deadline;
-        Ok(())
+        Ok(deadline)
+    }
+
+    pub(crate) fn check_lookback(&self, field: &str, seconds: u64) -> Result<()> {
+        let retention = self.settings.retention.as_secs();
+        if seconds > retention {
+            Err(Error::invalid(
+                field,
+                format!("is longer than events are kept: at most {retention}"),
+            ))
+        } else {
+            Ok(())
+        }
     }
 
     /// Answers as soon as the wait closes, or with the open wait once `patience` has run out.
@@ -98,13 +107,12 @@ impl Engine {
     pub async fn cancel_wait(&self, caller: &Caller, id: &str) -> Result<Shown<Waiting>> {
         let mut wait = self.find::<Wait>(id).await?;
         caller.require(Permission::ReadWait(&wait))?;
-        caller.require(Permission::Cancel { created_by: &wait.created_by })?;
+        caller.require(Permission::Cancel { owner: wait.owner() })?;
         for _ in 0..CANCEL_SLICES {
             wait = self.settle(wait, Prompt::Cancel).await?;
-            match wait.status {
-                WaitStatus::Waiting => {}
-                WaitStatus::Cancelled => return self.show(wait.record).await,
-                _ => return Err(wait.already_closed()),
+            if !wait.is_open() {
+                self.confirm_cancelled(caller, &wait, WaitStatus::Cancelled).await?;
+                return self.show(wait.record).await;
             }
         }
         Err(Error::Unavailable(

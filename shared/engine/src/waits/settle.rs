@@ -48,6 +48,27 @@ impl Scan {
     }
 }
 
+impl Wait {
+    /// Counts an event that was given to this wait and no other, and closes it if that was the last.
+    pub(crate) fn take(&mut self, event: &Event, now: Stamp) {
+        self.body.found.fill(&self.body.request, event);
+        self.conclude(now);
+    }
+
+    pub(crate) fn resume_with(&mut self, claimed: &Event, now: Stamp) {
+        self.body.found.claim(claimed);
+        self.conclude(now);
+    }
+
+    fn conclude(&mut self, now: Stamp) {
+        let window = Window::of(self);
+        if let Some(status) = self.body.found.conclude(&self.body.request, &window) {
+            self.body.scan = None;
+            self.close(status, now);
+        }
+    }
+}
+
 impl Engine {
     /// Gives the wait as it stands afterwards.
     pub(crate) async fn settle(
@@ -56,7 +77,14 @@ impl Engine {
         prompt: Prompt<'_>,
     ) -> Result<Stored<Wait>> {
         while wait.is_open() {
-            if !self.decide(&mut wait, prompt).await? {
+            let competes =
+                wait.body.request.event_source.is_some() || wait.body.gathering.is_some();
+            let changed = if competes {
+                Box::pin(self.compete(&mut wait, prompt)).await?
+            } else {
+                self.decide(&mut wait, prompt).await?
+            };
+            if !changed {
                 break;
             }
             let goes_on = !wait.is_open() || wait.body.scan.is_some();
@@ -74,7 +102,7 @@ impl Engine {
         let mut saved = wait.body.scan.clone();
         let mut changed = saved.is_some();
         match prompt {
-            Prompt::Event(event) if !wait.body.found.offer(&wait.body.request, &window, event) => {
+            Prompt::Event(event) if !wait.body.offer(&window, event) => {
                 return Ok(false);
             }
             Prompt::Event(event) => {
@@ -112,9 +140,7 @@ impl Engine {
                 (scan, resumed) = (Scan::begin(self.now(), &window, scan.cancelling), false);
                 continue;
             }
-            let otherwise = overdue(scan.began)
-                .then_some(WaitStatus::TimedOut)
-                .or(scan.cancelling.then_some(WaitStatus::Cancelled));
+            let otherwise = self.without_event(wait, &scan);
             let Some(status) = wait.body.found.conclude(&wait.body.request, &window).or(otherwise)
             else {
                 return Ok(changed);
@@ -122,6 +148,55 @@ impl Engine {
             wait.close(status, self.now());
             return Ok(true);
         }
+    }
+
+    /// For a wait that shares its events with no other: a claim, or a workflow's first step. Each
+    /// event comes to it in a transaction, and it gives up only once none is left for it.
+    async fn compete(&self, wait: &mut Stored<Wait>, prompt: Prompt<'_>) -> Result<bool> {
+        let cancelling = matches!(prompt, Prompt::Cancel)
+            || wait.body.scan.as_ref().is_some_and(|scan| scan.cancelling);
+        let scan = Scan::begin(self.now(), &Window::of(wait), cancelling);
+        let otherwise = self.without_event(wait, &scan);
+        let finished = match wait.body.gathering.clone() {
+            None => self.claim(wait).await?,
+            Some(_) if otherwise.is_none() => true,
+            Some(gathering) => {
+                let until = self.surely_after(scan.began).min(Window::of(wait).closes);
+                let finished = self.admit_until(&gathering, until).await?;
+                *wait = self.find(&wait.id).await?;
+                finished
+            }
+        };
+        if !wait.is_open() {
+            return Ok(false);
+        }
+        let was_busy =
+            std::mem::replace(&mut wait.body.scan, (!finished).then_some(scan)).is_some();
+        if let Some(status) = otherwise.filter(|_| finished) {
+            wait.close(status, self.now());
+        }
+        Ok(was_busy || !finished || otherwise.is_some())
+    }
+
+    /// How a wait ends if a whole pass found nothing for it.
+    fn without_event(&self, wait: &Wait, scan: &Scan) -> Option<WaitStatus> {
+        let overdue =
+            wait.deadline.is_some_and(|deadline| scan.began >= self.surely_after(deadline));
+        overdue.then_some(WaitStatus::TimedOut).or(scan.cancelling.then_some(WaitStatus::Cancelled))
+    }
+
+    /// Gives a first step that is not yet stored the events of its lookback, up to the one that started it.
+    pub(crate) async fn look_back(&self, wait: &mut Wait, until: Stamp) -> Result<()> {
+        if !wait.is_open() || wait.body.request.lookback_seconds == 0 {
+            return Ok(());
+        }
+        let (window, mut earlier) = (Window { closes: until, ..Window::of(wait) }, wait.clone());
+        self.read_log(&mut earlier, &window, &mut Scan::begin(self.now(), &window, false)).await?;
+        for event in earlier.body.found.events() {
+            wait.body.found.fill(&wait.body.request, event);
+        }
+        wait.conclude(self.now());
+        Ok(())
     }
 
     /// Offers the wait its log's events in order, until no later one matters. Says whether it got there.
@@ -145,7 +220,7 @@ impl Engine {
                 return Ok(false);
             }
             for event in self.logged_events(&entries).await? {
-                if body.found.offer(&body.request, window, &event) {
+                if body.offer(window, &event) {
                     scan.newest = scan.newest.max(Some(event.received_at));
                 }
             }

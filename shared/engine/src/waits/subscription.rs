@@ -11,9 +11,10 @@ use waitpoint_validation::matching::{Candidate, Match};
 use super::Wait;
 use super::findings::Window;
 use crate::ports::{Item, Key};
+use crate::sources::claim_channel;
 use crate::storage::channel::Channel;
-use crate::storage::records::decode;
-use crate::storage::sequence::{Position, Span};
+use crate::storage::records::{LITTER_AGE, Stored, decode};
+use crate::storage::sequence::{Position, Span, Strand};
 use crate::tracked::distinct;
 use crate::{Engine, Id, Result};
 
@@ -33,6 +34,11 @@ pub(crate) struct Subscriber {
 }
 
 impl Subscriber {
+    pub fn read(strand: &Strand, item: Item) -> Option<Self> {
+        let position = strand.position(&item.key.sort);
+        Some(Self { wait: position.id()?, position, interest: decode(&item).ok(), key: item.key })
+    }
+
     pub fn wants(&self, received_at: Stamp, event: &Candidate) -> bool {
         self.interest.as_ref().is_none_or(|Interest { window, matches }| {
             window.holds(received_at) && matches.iter().any(|wanted| wanted.accepts(event))
@@ -41,6 +47,18 @@ impl Subscriber {
 }
 
 pub(super) fn items(wait: &Wait, engine: &Engine) -> Vec<Item> {
+    let place = |strand: Strand| engine.pointer(strand.key(&wait.position()), &0, None);
+    if let Some(channel) = claim_channel(&wait.body.request) {
+        return vec![place(channel.subscriptions())];
+    }
+    if let Some(gathering) = &wait.body.gathering {
+        // Once it has closed, these are the pointers to delete: all that it may ever have had.
+        let missing =
+            |source: &usize| !wait.is_open() || wait.body.found.of_source(*source).is_none();
+        let roles =
+            wait.body.request.sources.len() + usize::from(!wait.body.request.skip_on.is_empty());
+        return (0..roles).filter(missing).map(|source| place(gathering.missing(source))).collect();
+    }
     let matches: Vec<_> =
         wait.body.request.matches().map(|wanted| (Channel::of_match(wanted), wanted)).collect();
     let subscribe = |channel: &Channel| {
@@ -55,6 +73,34 @@ pub(super) fn items(wait: &Wait, engine: &Engine) -> Vec<Item> {
 }
 
 impl Engine {
+    /// The oldest open wait in these queues, up to a stamp, that is `wanted`.
+    pub(crate) async fn oldest_wait(
+        &self,
+        queues: &[Strand],
+        until: Stamp,
+        wanted: impl Fn(&Wait) -> bool,
+    ) -> Result<Option<Stored<Wait>>> {
+        let (mut span, mut limit) = (Span::oldest_first(Stamp(0), until), 1);
+        loop {
+            let positions = self.positions(queues, &span, limit).await?;
+            let (named, ids): (Vec<_>, Vec<_>) =
+                positions.iter().filter_map(|at| Some((at, at.id()?))).unzip();
+            for (position, wait) in named.into_iter().zip(self.load_many::<Wait>(&ids).await?) {
+                match wait.filter(|wait| position.is_attempt(wait.nonce) && wait.is_open()) {
+                    Some(wait) if wanted(&wait) => return Ok(Some(wait)),
+                    None if self.now().since(position.stamp()) > LITTER_AGE => {
+                        self.delete_all(queues.iter().map(|queue| queue.key(position)).collect())
+                            .await?;
+                    }
+                    _ => {}
+                }
+            }
+            let Some(last) = positions.into_iter().nth(limit - 1) else { return Ok(None) };
+            span.pass(last);
+            limit = 64.min(limit * 4);
+        }
+    }
+
     /// A channel's subscribers, oldest first. Fewer than `limit` means that there are no more.
     pub(crate) async fn subscribers(
         &self,
@@ -63,22 +109,13 @@ impl Engine {
         limit: usize,
     ) -> Result<Vec<Subscriber>> {
         let strand = channel.subscriptions();
-        let subscriber = |item: Item| {
-            let position = strand.position(&item.key.sort);
-            Some(Subscriber {
-                wait: position.id()?,
-                position,
-                interest: decode(&item).ok(),
-                key: item.key,
-            })
-        };
         Ok(self
             .ports
             .store
             .query(&strand.range(span, limit))
             .await?
             .into_iter()
-            .filter_map(subscriber)
+            .filter_map(|item| Subscriber::read(&strand, item))
             .collect())
     }
 }

@@ -2,6 +2,8 @@
 
 use waitpoint_engine::definitions::{Effect, Spec};
 
+use waitpoint_validation::list::DryRun;
+
 use super::{ADMIN, route};
 use crate::reply::{Reply, created_if, json, no_content, ok};
 use crate::{Call, Route};
@@ -17,7 +19,12 @@ pub fn routes<S: Spec>(plural: &str) -> Vec<Route> {
 }
 
 async fn save<S: Spec>(call: Call<'_>) -> Reply {
-    call.no_query()?;
+    if let DryRun(true) = call.query()? {
+        return ok(&call
+            .engine
+            .preview_definition::<S>(call.caller(), call.name(), &call.body)
+            .await?);
+    }
     let (definition, effect) =
         call.engine.save_definition::<S>(call.caller(), call.name(), &call.body).await?;
     Ok(json(created_if(effect == Effect::Created), &definition.view()))

@@ -69,3 +69,7 @@ pub async fn list(call: Call<'_>) -> Reply {
         .await?
         .map(|event| Json::of(&event.view())))
 }
+
+pub async fn held(call: Call<'_>) -> Reply {
+    ok(&call.engine.held_events(call.caller(), call.name(), &call.query()?).await?)
+}

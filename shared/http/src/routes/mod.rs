@@ -5,11 +5,16 @@ mod approvals;
 mod definitions;
 mod deliveries;
 mod events;
+mod operations;
+mod runs;
 mod waits;
 
 use waitpoint_engine::access::Permission;
 use waitpoint_validation::account::Account;
 use waitpoint_validation::hook::Hook;
+use waitpoint_validation::source::{EventSource, TimeoutHandler};
+use waitpoint_validation::task::Task;
+use waitpoint_validation::workflow::Workflow;
 
 use crate::reply::{Reply, ok};
 use crate::{Access, Call, Route, link_page};
@@ -54,10 +59,21 @@ pub fn all() -> Vec<Route> {
         route!(GET "/v1/waits", OPERATOR, waits::list),
         route!(GET "/v1/waits/{id}", OPERATOR, waits::read),
         route!(POST "/v1/waits/{id}/cancel", OPERATOR, waits::cancel),
+        route!(GET "/v1/waits/{id}/explain", OPERATOR, waits::explain),
         route!(POST "/v1/approvals", OPERATOR, approvals::ask),
         route!(GET "/v1/approvals", ANY_ACCOUNT, approvals::list),
         route!(GET "/v1/approvals/{id}", ANY_ACCOUNT, approvals::read),
         route!(POST "/v1/approvals/{id}/cancel", OPERATOR, approvals::cancel),
+        route!(POST "/v1/tasks/{name}/publish", ADMIN, runs::publish_task),
+        route!(GET "/v1/tasks/{name}/versions", ADMIN, runs::versions),
+        route!(POST "/v1/tasks/{name}/runs", OPERATOR, runs::start),
+        route!(GET "/v1/runs", OPERATOR, runs::list),
+        route!(GET "/v1/runs/{id}", OPERATOR, runs::read),
+        route!(POST "/v1/runs/{id}/cancel", OPERATOR, runs::cancel),
+        route!(GET "/v1/event-sources/{name}/events", OPERATOR, events::held),
+        route!(GET "/v1/timeline", OPERATOR, operations::timeline),
+        route!(GET "/v1/status", ADMIN, operations::status),
+        route!(GET "/v1/audit", ADMIN, operations::audit),
         route!(GET "/v1/deliveries", ADMIN, deliveries::list),
         route!(GET "/v1/deliveries/{id}", ADMIN, deliveries::read),
         route!(POST "/v1/deliveries/{id}/retry", ADMIN, deliveries::retry),
@@ -72,6 +88,10 @@ pub fn all() -> Vec<Route> {
         rest,
         definitions::routes::<Account>("accounts"),
         definitions::routes::<Hook>("hooks"),
+        definitions::routes::<Task>("tasks"),
+        definitions::routes::<EventSource>("event-sources"),
+        definitions::routes::<TimeoutHandler>("timeout-handlers"),
+        definitions::routes::<Workflow>("workflows"),
     ]
     .concat()
 }

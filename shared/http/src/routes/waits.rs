@@ -21,3 +21,8 @@ pub async fn cancel(call: Call<'_>) -> Reply {
     call.json::<()>()?;
     ok(&call.engine.cancel_wait(call.caller(), call.name()).await?)
 }
+
+pub async fn explain(call: Call<'_>) -> Reply {
+    call.no_query()?;
+    ok(&serde_json::json!({"nearMisses": call.engine.explain(call.caller(), call.name()).await?}))
+}

@@ -9,7 +9,7 @@ mod scan;
 use serde_json::Value;
 
 use lookup::Lookup;
-use scan::{Piece, pieces};
+pub(crate) use scan::{Piece, pieces};
 
 use crate::limits::{EXPRESSION_NESTING, RENDERED_BYTES};
 use crate::{Invalid, Json};
@@ -29,6 +29,17 @@ pub fn is_whole_expression(text: &str) -> bool {
 /// Checks the syntax of every expression in a value.
 pub fn check(template: &Value) -> Result<(), String> {
     roots(template).map(drop)
+}
+
+/// Also checks that each expression begins with one of the names that it will be given.
+pub fn check_roots(template: &Value, known: &[&str]) -> Result<(), String> {
+    match roots(template)?.into_iter().find(|root| !known.contains(&root.as_str())) {
+        Some(root) => Err(format!(
+            "reads ${{{root}…}}, but an expression here begins with one of {}",
+            known.join(", ")
+        )),
+        None => Ok(()),
+    }
 }
 
 pub fn check_text(text: &str) -> Result<(), String> {

@@ -1,13 +1,13 @@
 //! Splits text into literal parts and expressions.
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Piece<'a> {
+pub(crate) enum Piece<'a> {
     Text(&'a str),
     /// What stands between `${` and the brace that balances it.
     Expression(&'a str),
 }
 
-pub(super) fn pieces(text: &str) -> Vec<Piece<'_>> {
+pub(crate) fn pieces(text: &str) -> Vec<Piece<'_>> {
     if !text.contains("${") {
         return vec![Piece::Text(text)];
     }

@@ -1,0 +1,61 @@
+//! Actions that stay inside Waitpoint. The delivery's id names what each makes, so it takes effect once.
+
+use serde_json::Value;
+use waitpoint_validation::event::NewEvent;
+use waitpoint_validation::task::NewRun;
+use waitpoint_validation::template::Renderer;
+use waitpoint_validation::{Invalid, Json, Request};
+
+use super::{Delivery, Message};
+use crate::access::Permission;
+use crate::events::{Event, Origin};
+use crate::tasks::Start;
+use crate::{Engine, Result};
+
+impl Engine {
+    pub(super) async fn publish_for(
+        &self,
+        delivery: &Delivery,
+        message: &Message,
+        template: &Value,
+    ) -> Result<()> {
+        let data = message.data.to_value();
+        let mut request = NewEvent::from_json(&Json::of(&Renderer::new(&data).request(template)?))?;
+        let author = self.act_for(&delivery.letter.author).await?;
+        author.require(Permission::UseCode(&request.event_code))?;
+        let inbound = match &request.inbound_event_id {
+            Some(named) => self.inbound_event(&author, Some(named)).await?,
+            None => Event::from_view(&data["event"]),
+        };
+        request.inbound_event_id = inbound.as_ref().map(|event| event.id.to_string());
+        let origin = Origin {
+            by: &author.id,
+            cause: Some(delivery.letter.cause.clone()),
+            once: Some(&delivery.id),
+            inbound,
+        };
+        self.publish_from(origin, request).await.map(drop)
+    }
+
+    pub(super) async fn run_for(
+        &self,
+        delivery: &Delivery,
+        message: &Message,
+        task: &str,
+        input: Option<&Json>,
+    ) -> Result<()> {
+        let data = message.data.to_value();
+        let author = self.act_for(&delivery.letter.author).await?;
+        author.require(Permission::UseTask(task))?;
+        let input = input
+            .map(|input| Renderer::new(&data).json(input))
+            .transpose()
+            .map_err(|reason| Invalid::field("input", reason))?;
+        let (mut request, inbound) =
+            (NewRun::with_input(input.as_ref())?, Event::from_view(&data["event"]));
+        request.inbound_event_id = inbound.as_ref().map(|event| event.id.to_string());
+        let start =
+            Start { request, inbound, cause: Some(delivery.letter.cause.clone()), firing: None };
+        self.start_once(&author.id, &delivery.id, task, start).await.map(drop)
+    }
+}

@@ -1,0 +1,166 @@
+//! The one runner. Each step's work has an id that follows from the run, so after a crash at any
+//! point the runner finds what was done rather than doing it again.
+
+use futures::FutureExt;
+use futures::future::BoxFuture;
+use waitpoint_validation::approval::ApprovalStatus;
+use waitpoint_validation::task::NewRun;
+use waitpoint_validation::{Name, Stamp};
+
+use super::{Anchor, Ending, Plan, Progress, Run, Running, StepStatus};
+use crate::approvals::Approval;
+use crate::ports::{Condition, Write};
+use crate::storage::records::{Stored, Wake, stored};
+use crate::tracked::{Body, Tracked};
+use crate::waits::{Prompt, Wait};
+use crate::{Engine, Id, Kind, Result};
+
+impl Run {
+    /// What the ids of the current attempt's records are derived from.
+    pub(crate) fn attempt_name(&self) -> String {
+        format!("{} {} {}", self.position().as_str(), self.body.current, self.body.step().retried)
+    }
+
+    pub(crate) fn child_id(&self, kind: Kind) -> Id {
+        Id::derived(kind, &[&self.attempt_name()])
+    }
+}
+
+impl Engine {
+    /// A record for the run's current attempt, not yet stored. When it closes, it moves the run on.
+    pub(crate) fn draft_child<B: Body>(&self, run: &Run, body: B) -> Tracked<B> {
+        let mut child = self.draft(&run.created_by, Some(&[&run.attempt_name()]), body);
+        (child.parent, child.cause, child.unowned) =
+            (Some(run.id.clone()), Some(run.lineage()), run.unowned);
+        child
+    }
+
+    pub(crate) async fn child<B: Body>(&self, run: &Run) -> Result<Option<Stored<Tracked<B>>>> {
+        self.load(&run.child_id(B::KIND)).await
+    }
+
+    /// A run that is not yet stored.
+    pub(crate) fn draft_run(
+        &self,
+        by: &Name,
+        once: Option<&[&str]>,
+        plan: &Plan,
+        request: NewRun,
+    ) -> Run {
+        let mut run = self.draft(by, once, Running::new(plan, request, Stamp(0)));
+        (run.body.anchor, run.body.due) = (Anchor::at(run.created_at), Some(run.created_at));
+        run
+    }
+
+    pub(crate) async fn advance_run(&self, id: &Id) -> Result<()> {
+        match self.load(id).await? {
+            Some(run) => self.advance(run).await.map(drop),
+            None => Ok(()),
+        }
+    }
+
+    /// Takes steps until one has to wait. Boxed, because a step may be a run itself.
+    pub(crate) fn advance(&self, mut run: Stored<Run>) -> BoxFuture<'_, Result<Stored<Run>>> {
+        async move {
+            while run.is_open() {
+                let starts = run.body.anchor.starts;
+                let progress = if run.body.step().retried > 0 && self.now() < starts {
+                    Progress::Pending { links: run.body.step().links.clone(), due: Some(starts) }
+                } else {
+                    self.plan(&run.body.plan).await?.work(self, &run).await?
+                };
+                let saved = match progress {
+                    Progress::Ended(ending) => self.end_step(&mut run, *ending).await?,
+                    Progress::Pending { links, due }
+                        if (&links, due) == (&run.body.step().links, run.body.due) =>
+                    {
+                        break;
+                    }
+                    Progress::Pending { links, due } => {
+                        let current = run.body.current;
+                        (run.body.steps[current].links, run.body.due) = (links, due);
+                        if self.replace(&mut run, Wake::Yes).await? {
+                            break;
+                        }
+                        false
+                    }
+                };
+                if !saved {
+                    run = self.find(&run.id).await?;
+                }
+            }
+            Ok(run)
+        }
+        .boxed()
+    }
+
+    /// Says whether the ending was saved; it is not if the run has been written since it was read.
+    async fn end_step(&self, run: &mut Stored<Run>, mut ending: Ending) -> Result<bool> {
+        let output = match ending.output.take() {
+            Some(json) => Some(self.keep_output(run, json).await?),
+            None => None,
+        };
+        let retries = self.plan(&run.body.plan).await?.steps.retries();
+        run.end_step(&ending, output, retries, self.now());
+        let start = |delivery| Write::Put(self.item(delivery, Wake::Yes), Condition::Always);
+        self.replace_with(run, Wake::Yes, ending.deliveries.iter().map(start).collect()).await
+    }
+
+    /// Cancels a run, unless what is already stored ends it another way.
+    pub(crate) async fn stop(&self, mut run: Stored<Run>, reason: &str) -> Result<Stored<Run>> {
+        loop {
+            run = self.advance(run).await?;
+            if !run.is_open() {
+                return Ok(run);
+            }
+            // The step's own record goes first: an event or a decision may have won it already.
+            if self.stop_children(&run).await? {
+                continue;
+            }
+            if self
+                .end_step(&mut run, Ending::unsuccessful(StepStatus::Cancelled, self.now(), reason))
+                .await?
+            {
+                return Ok(run);
+            }
+            run = self.find(&run.id).await?;
+        }
+    }
+
+    /// Cancels whatever the current attempt has open. Says whether there was a record that has now closed.
+    pub(crate) fn stop_children<'a>(&'a self, run: &'a Run) -> BoxFuture<'a, Result<bool>> {
+        async move {
+            self.abandon_probe(&run.child_id(Kind::Probe)).await?;
+            let mut closed = false;
+            for kind in [Kind::Wait, Kind::Approval, Kind::Run] {
+                closed |= self.cancel_child(&run.child_id(kind)).await?;
+            }
+            Ok(closed)
+        }
+        .boxed()
+    }
+
+    /// A record that was made just as its run was stopped has nobody else to cancel it.
+    pub(crate) async fn cancel_if_orphan(&self, id: &Id, parent: &Id) -> Result<bool> {
+        // A first step's wait is stored in one transaction with its run, and may be readable first.
+        match self.load::<Run>(parent).await? {
+            Some(run) if !run.is_open() => self.cancel_child(id).await,
+            _ => Ok(false),
+        }
+    }
+
+    async fn cancel_child(&self, id: &Id) -> Result<bool> {
+        let Some(item) = self.live_item(id).await? else { return Ok(false) };
+        let open = match id.kind() {
+            Some(Kind::Wait) => {
+                self.settle(stored::<Wait>(&item)?, Prompt::Cancel).await?.is_open()
+            }
+            Some(Kind::Approval) => self
+                .end_approval(stored::<Approval>(&item)?, Some(ApprovalStatus::Cancelled))
+                .await?
+                .is_open(),
+            _ => self.stop(stored(&item)?, "the run that it belongs to has ended").await?.is_open(),
+        };
+        Ok(!open)
+    }
+}

@@ -1,0 +1,238 @@
+//! A step's state, and the pure decision of what its ending means for the run.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use waitpoint_validation::task::RunStatus;
+use waitpoint_validation::{Json, Stamp, choice};
+
+use super::{Output, Run};
+use crate::deliveries::Delivery;
+use crate::events::Event;
+use crate::{Id, Kind};
+
+const ERROR_CHARS: usize = 1000;
+
+choice! {
+    pub enum StepStatus {
+        Pending = "PENDING",
+        Waiting = "WAITING",
+        Succeeded = "SUCCEEDED",
+        Skipped = "SKIPPED",
+        Failed = "FAILED",
+        TimedOut = "TIMED_OUT",
+        Cancelled = "CANCELLED",
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Step {
+    pub name: String,
+    pub status: StepStatus,
+    /// How many attempts have failed.
+    pub retried: u32,
+    pub links: Links,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ended_at: Option<Stamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) output: Option<Output>,
+    /// The deliveries of its actions.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) deliveries: Vec<Id>,
+}
+
+/// The records through which a step does its work.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Links(pub Vec<Id>);
+
+impl Links {
+    pub(crate) fn to(id: &Id) -> Self {
+        Self(vec![id.clone()])
+    }
+
+    pub fn of(&self, kind: Kind) -> Option<&Id> {
+        self.0.iter().find(|id| id.kind() == Some(kind))
+    }
+}
+
+impl Step {
+    pub(super) fn pending(name: String) -> Self {
+        Self {
+            name,
+            status: StepStatus::Pending,
+            retried: 0,
+            links: Links::default(),
+            ended_at: None,
+            output: None,
+            deliveries: Vec::new(),
+        }
+    }
+
+    /// Whether it may have left a record of its own open.
+    pub(super) fn was_cut_short(&self) -> bool {
+        matches!(self.status, StepStatus::TimedOut | StepStatus::Cancelled)
+    }
+
+    pub(super) fn view(&self) -> Value {
+        let mut view = json!({"name": self.name, "status": self.status});
+        for (field, kind) in
+            [("waitId", Kind::Wait), ("approvalId", Kind::Approval), ("runId", Kind::Run)]
+        {
+            self.links.of(kind).into_iter().for_each(|id| view[field] = id.to_string().into());
+        }
+        if self.retried > 0 {
+            view["attempts"] = (self.retried + 1).into();
+        }
+        self.ended_at.into_iter().for_each(|at| view["endedAt"] = at.to_string().into());
+        view
+    }
+}
+
+/// Where in time a step begins. It comes from stamps alone, never from when the runner got to it.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Anchor {
+    /// Events count from here.
+    pub opens: Stamp,
+    /// The step may start, and its timeout counts, from here.
+    pub starts: Stamp,
+}
+
+impl Anchor {
+    pub fn at(stamp: Stamp) -> Self {
+        Self { opens: stamp, starts: stamp }
+    }
+}
+
+/// What a look at the current step found.
+pub(crate) enum Progress {
+    /// `due` is when to look again if nothing wakes the run before.
+    Pending {
+        links: Links,
+        due: Option<Stamp>,
+    },
+    Ended(Box<Ending>),
+}
+
+/// How a run goes on after a step that did not fail.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Then {
+    Next,
+    /// The event that skipped this step goes on to the next.
+    PassOn,
+    SkipTheRest,
+}
+
+pub(crate) struct Ending {
+    pub status: StepStatus,
+    pub links: Links,
+    pub output: Option<Json>,
+    pub error: Option<String>,
+    /// Whether another attempt is allowed, if the plan has retries left.
+    pub may_retry: bool,
+    /// Where the next step, or the next attempt, begins.
+    pub anchor: Anchor,
+    pub event: Option<Event>,
+    pub taken: Vec<Id>,
+    pub then: Then,
+    pub log: Vec<String>,
+    /// They are stored in the same transaction as the ending, so they start exactly once.
+    pub deliveries: Vec<Delivery>,
+}
+
+impl Ending {
+    pub fn new(status: StepStatus, at: Stamp) -> Self {
+        Self {
+            status,
+            links: Links::default(),
+            output: None,
+            error: None,
+            may_retry: false,
+            anchor: Anchor::at(at),
+            event: None,
+            taken: Vec::new(),
+            then: Then::Next,
+            log: Vec::new(),
+            deliveries: Vec::new(),
+        }
+    }
+
+    pub fn succeeded(at: Stamp, output: Json) -> Self {
+        Self { output: Some(output), ..Self::new(StepStatus::Succeeded, at) }
+    }
+
+    /// A failure or a timeout that may be retried, or a cancellation.
+    pub fn unsuccessful(status: StepStatus, at: Stamp, error: impl Into<String>) -> Self {
+        Self {
+            error: Some(error.into()),
+            may_retry: status != StepStatus::Cancelled,
+            ..Self::new(status, at)
+        }
+    }
+}
+
+impl From<Ending> for Progress {
+    fn from(ending: Ending) -> Self {
+        Self::Ended(Box::new(ending))
+    }
+}
+
+impl Run {
+    /// Applies the current step's ending. `output` is the ending's, as it is stored.
+    pub(super) fn end_step(
+        &mut self,
+        ending: &Ending,
+        output: Option<Output>,
+        retries: (u32, Duration),
+        now: Stamp,
+    ) {
+        let body = &mut self.body;
+        ending.log.iter().for_each(|line| body.note(now, line));
+        let step = &mut body.steps[body.current];
+        if !ending.links.0.is_empty() {
+            step.links = ending.links.clone();
+        }
+        let (name, status) = (step.name.clone(), ending.status);
+        let reason = ending.error.as_ref().map_or_else(String::new, |error| format!(": {error}"));
+        body.due = Some(self.created_at);
+
+        let (allowed, delay) = retries;
+        if ending.may_retry && step.retried < allowed {
+            step.retried += 1;
+            let attempt = step.retried;
+            // Its window opens where the last one closed, so an event that comes in the pause is not lost.
+            body.anchor =
+                Anchor { opens: ending.anchor.opens, starts: ending.anchor.starts + delay };
+            return body.note(
+                now,
+                &format!("attempt {attempt} {status}, retrying in {} s{reason}", delay.as_secs()),
+            );
+        }
+
+        (step.status, step.ended_at, step.output) = (status, Some(now), output);
+        step.deliveries = ending.deliveries.iter().map(|delivery| delivery.id.clone()).collect();
+        body.note(now, &format!("step {name} {status}{reason}"));
+        body.taken.extend(ending.taken.iter().cloned());
+        body.event = ending.event.clone().or(body.event.take());
+        (body.anchor, body.passing) = (ending.anchor, ending.then == Then::PassOn);
+        let outcome = match status {
+            StepStatus::Failed => RunStatus::Failed,
+            StepStatus::TimedOut => RunStatus::TimedOut,
+            StepStatus::Cancelled => RunStatus::Cancelled,
+            _ if ending.then == Then::SkipTheRest || body.current + 1 == body.steps.len() => {
+                body.steps[body.current + 1..]
+                    .iter_mut()
+                    .for_each(|later| later.status = StepStatus::Skipped);
+                return self.close(RunStatus::Succeeded, now);
+            }
+            _ => {
+                body.current += 1;
+                body.steps[body.current].status = StepStatus::Waiting;
+                return;
+            }
+        };
+        body.error = ending.error.as_ref().map(|error| error.chars().take(ERROR_CHARS).collect());
+        self.close(outcome, now);
+    }
+}

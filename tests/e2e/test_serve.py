@@ -1,6 +1,7 @@
 """The life of `waitpoint serve`: its key, its directory, and how it ends."""
 
 import itertools
+import json
 import signal
 import socket
 import stat
@@ -8,6 +9,7 @@ import stat
 import pytest
 import urllib3
 
+from support.cli import finish
 from support.client import Client, path_of
 from support.common import DAY, PATIENCE_SECONDS, at_once, eventually, free_port, has
 from support.hosts import Local, Settings
@@ -36,6 +38,14 @@ def test_with_no_key_it_makes_one_and_keeps_it(keyless, code):
     keyless.start()
     has(Client(keyless.url, key).publish(code), publishedBy="admin")
     assert key not in keyless.log.read_text()
+
+
+def test_the_cli_finds_the_default_server_with_no_variables(keyless, terminal, code):
+    assert (keyless.data / "url").read_text().strip() == keyless.url
+    env = {"XDG_DATA_HOME": str(keyless.directory)}
+    finish(terminal.spawn(["waitpoint", "publish", code], env))
+    out, _ = finish(terminal.spawn(["waitpoint", "wait", code, "--lookback", "1h"], env))
+    has(json.loads(out), status="RESUMED")
 
 
 def test_a_second_server_on_one_directory_is_refused(launch, terminal, code):

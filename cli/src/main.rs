@@ -3,6 +3,7 @@
 mod blocking;
 mod client;
 mod commands;
+mod definitions;
 mod exit;
 mod input;
 mod local;

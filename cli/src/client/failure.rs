@@ -15,7 +15,7 @@ const CHECK_URL: &str = "Check --url or WAITPOINT_URL.";
 
 #[derive(Debug)]
 pub struct Failure {
-    pub kind: Kind,
+    kind: Kind,
     /// One line.
     pub reason: String,
     pub errors: Vec<FieldError>,
@@ -24,12 +24,14 @@ pub struct Failure {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
+enum Kind {
     /// Nothing was sent.
     NoConnection,
     /// The request may or may not have taken effect.
     NoAnswer,
     Refused(StatusCode),
+    /// An answer with no problem document, from a gateway or from some other program.
+    Foreign(StatusCode),
     /// Sending it again cannot help.
     Hopeless,
 }
@@ -78,9 +80,12 @@ impl Failure {
         body: &[u8],
         sent: &Fields,
     ) -> Self {
-        let kind = Kind::Refused(status);
         let Ok(problem) = serde_json::from_slice::<Problem>(body) else {
-            let mut failure = Self::new(kind, &format!("{} answered {status}", connection.url), "");
+            let mut failure = Self::new(
+                Kind::Foreign(status),
+                &format!("{} answered {status}", connection.url),
+                "",
+            );
             failure.advice =
                 if failure.may_pass() { "Try again shortly." } else { CHECK_URL }.into();
             return failure;
@@ -97,22 +102,30 @@ impl Failure {
             _ => String::new(),
         };
         let name_flag = |FieldError { field, message }| match sent.flag_of(&field) {
+            Some(flag) if flag.trim_start_matches('-') == field => {
+                FieldError { field: flag.to_owned(), message }
+            }
             Some(flag) => FieldError { field: format!("{flag} ({field})"), message },
             None => FieldError { field, message },
         };
         let errors = problem.errors.into_iter().map(name_flag).collect();
-        Self { errors, ..Self::new(kind, &problem.detail, advice) }
+        Self { errors, ..Self::new(Kind::Refused(status), &problem.detail, advice) }
     }
 
     pub fn is(&self, status: StatusCode) -> bool {
         self.kind == Kind::Refused(status)
     }
 
+    /// Whether the server or its gateway turned the request away before looking at it.
+    pub fn is_throttled(&self) -> bool {
+        matches!(self.kind, Kind::Refused(status) | Kind::Foreign(status) if status == StatusCode::TOO_MANY_REQUESTS)
+    }
+
     /// Whether the same request could succeed later.
     pub fn may_pass(&self) -> bool {
         match self.kind {
             Kind::NoConnection | Kind::NoAnswer => true,
-            Kind::Refused(status) => {
+            Kind::Refused(status) | Kind::Foreign(status) => {
                 status.is_server_error() || matches!(status.as_u16(), 408 | 429)
             }
             Kind::Hopeless => false,

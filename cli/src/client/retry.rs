@@ -2,8 +2,8 @@
 
 use std::time::{Duration, Instant};
 
+use reqwest::Method;
 use reqwest::header::{HeaderMap, RETRY_AFTER};
-use reqwest::{Method, StatusCode};
 
 use super::{Client, Failure, Record, Request};
 use crate::output;
@@ -42,7 +42,7 @@ impl Client {
     /// Sends a request, and a few times more if it is certain that this does nothing twice.
     pub async fn send(&self, request: &Request) -> Result<Record, Failure> {
         let harmless = |failure: &Failure| {
-            failure.is(StatusCode::TOO_MANY_REQUESTS)
+            failure.is_throttled()
                 || request.method == Method::GET && failure.may_pass() && self.reached.get()
         };
         for retries in 0..QUICK_RETRIES {

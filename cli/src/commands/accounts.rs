@@ -1,11 +1,12 @@
 //! `waitpoint accounts`.
 
 use anyhow::Result;
-use serde_json::json;
+use serde_json::{Value, json};
 use waitpoint_validation::Json;
 
 use super::{Session, keys};
 use crate::client::{Fields, Limit, Request};
+use crate::definitions::written_fields;
 use crate::exit::Exit;
 use crate::input;
 use crate::output::{Cell, Column};
@@ -105,10 +106,8 @@ impl Save {
         let path = ["accounts", &self.id];
         let stored = session.client.find(&Request::get(&path)).await?;
         let verb = if stored.is_some() { "Saved" } else { "Created" };
-        let mut account = stored.map_or_else(|| json!({}), |stored| stored.value);
-        if let Some(fields) = account.as_object_mut() {
-            fields.retain(|field, _| !["id", "createdAt", "updatedAt"].contains(&field.as_str()));
-        }
+        let mut account =
+            Value::from(written_fields(stored.map(|stored| stored.value).unwrap_or_default()));
         let allowed = [
             ("eventCodes", self.allow_event_codes),
             ("tasks", self.allow_tasks),

@@ -1,20 +1,26 @@
 //! The command line: one file for each command.
 
 mod accounts;
+mod apply;
 mod approvals;
 mod ask;
+mod audit;
 mod cancel;
 mod completions;
 mod decide;
 mod deliveries;
 mod demo;
 mod events;
+mod explain;
+mod export;
 mod follow;
 mod keys;
 mod publish;
 mod run;
 mod runs;
+mod status;
 mod tasks;
+mod timeline;
 mod wait;
 mod waits;
 
@@ -77,6 +83,10 @@ enum ClientCommand {
     Run(run::Options),
     /// Cancel a wait, an approval or a run
     Cancel(cancel::Options),
+    /// Show everything that happened to one key
+    Timeline(timeline::Options),
+    /// Say why a wait has not resumed
+    Explain(explain::Options),
     /// List, show or follow events
     Events(events::Options),
     /// List or show waits
@@ -91,12 +101,21 @@ enum ClientCommand {
     Tasks(tasks::Options),
     /// Manage accounts and their keys
     Accounts(accounts::Options),
+    /// Save definitions from YAML or JSON files
+    Apply(apply::Options),
+    /// Print definitions as files that `apply` takes
+    Export(export::Options),
+    /// Show whether the server is keeping up
+    Status(status::Options),
+    /// List who changed, decided, cancelled or retried what
+    Audit(audit::Options),
 }
 
 /// What a client command works with.
 pub struct Session {
     pub client: Client,
     pub format: Format,
+    json_was_asked_for: bool,
 }
 
 impl Session {
@@ -139,7 +158,13 @@ impl Cli {
             Command::Completions(options) => options.run(),
             Command::Client(command) => {
                 let client = Client::new(self.connection.resolve()?)?;
-                command.run(&Session { client, format: Format::choose(self.json) }).await
+                command
+                    .run(&Session {
+                        client,
+                        format: Format::choose(self.json),
+                        json_was_asked_for: self.json,
+                    })
+                    .await
             }
         }
     }
@@ -155,6 +180,8 @@ impl ClientCommand {
             Self::Reject(options) => options.run(session, Verdict::Reject).await,
             Self::Run(options) => options.run(session).await,
             Self::Cancel(options) => options.run(session).await,
+            Self::Timeline(options) => options.run(session).await,
+            Self::Explain(options) => options.run(session).await,
             Self::Events(options) => options.run(session).await,
             Self::Waits(options) => options.run(session).await,
             Self::Approvals(options) => options.run(session).await,
@@ -162,6 +189,10 @@ impl ClientCommand {
             Self::Deliveries(options) => options.run(session).await,
             Self::Tasks(options) => options.run(session).await,
             Self::Accounts(options) => options.run(session).await,
+            Self::Apply(options) => options.run(session).await,
+            Self::Export(options) => options.run(session).await,
+            Self::Status(options) => options.run(session).await,
+            Self::Audit(options) => options.run(session).await,
         }
     }
 }

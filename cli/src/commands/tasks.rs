@@ -28,7 +28,7 @@ const VERSION_COLUMNS: &[Column] = &[
     Column("VERSION", Cell::Whole("/version")),
     Column("STATUS", Cell::Status("/status")),
     Column("ACTION", Cell::Whole("/config/action")),
-    Column("SAVED", Cell::Age("/createdAt")),
+    Column("SAVED", Cell::Age("/updatedAt")),
     Column("DESCRIPTION", Cell::Text("/description")),
 ];
 

@@ -52,10 +52,10 @@ pub struct Options {
     #[arg(long, value_name = "TEXT", value_parser = input::filled)]
     source_name: Option<String>,
     /// Whether any one of several codes is enough, or all must come [default: any]
-    #[arg(long, value_parser = ["any", "all"], ignore_case = true)]
+    #[arg(long, value_name = "HOW", value_parser = ["any", "all"], ignore_case = true)]
     combine: Option<String>,
     /// End as skipped if this code comes with the same keys; may be repeated
-    #[arg(long, value_name = "CODE")]
+    #[arg(long, value_name = "CODE", conflicts_with = "request")]
     skip_on: Vec<String>,
     /// Claim the oldest event that this event source holds
     #[arg(long, value_name = "NAME", value_parser = input::filled, conflicts_with = "codes")]

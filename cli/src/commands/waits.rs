@@ -70,6 +70,12 @@ pub fn awaited(wait: &Value) -> String {
     }
 }
 
+/// The same, with its keys.
+pub fn described(wait: &Value) -> String {
+    let keys = ["businessKey", "correlationKey"].map(|field| of_sources(wait, field)).concat();
+    if keys.is_empty() { awaited(wait) } else { format!("{} ({})", awaited(wait), keys.join(", ")) }
+}
+
 fn of_sources(wait: &Value, field: &str) -> Vec<String> {
     let sources = wait["sources"].as_array().map_or(std::slice::from_ref(wait), Vec::as_slice);
     let mut texts: Vec<_> = sources.iter().map(|source| plain(&source[field])).collect();

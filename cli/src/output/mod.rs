@@ -9,10 +9,11 @@ use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 use console::{Term, style};
+use serde_json::Value;
 use waitpoint_validation::Json;
 
 pub use spinner::Spinner;
-pub use table::{Cell, Column, plain};
+pub use table::{Cell, Column, age, plain};
 pub use text::printable;
 
 use crate::client::{Listing, Record};
@@ -46,8 +47,7 @@ impl Format {
             }
             Self::Human if items.is_empty() => line(&format!("No {plural}."))?,
             Self::Human => {
-                let records: Vec<_> = items.iter().map(|item| &item.value).collect();
-                line(&table::table(columns, &records, width(), SystemTime::now()).join("\n"))?;
+                table(columns, &items.iter().map(|item| &item.value).collect::<Vec<_>>())?
             }
         }
         if listing.cut {
@@ -55,6 +55,10 @@ impl Format {
         }
         Ok(Exit::Success)
     }
+}
+
+pub fn table(columns: &[Column], records: &[&Value]) -> Result<()> {
+    line(&table::lines(columns, records, width(), SystemTime::now()).join("\n"))
 }
 
 pub fn width() -> usize {
@@ -90,6 +94,10 @@ pub fn report(error: &anyhow::Error) -> Exit {
 
 fn to_stderr(label: console::StyledObject<&str>, text: &str) {
     let text = text.split('\n').map(printable).collect::<Vec<_>>().join("\n");
-    // With standard error closed there is nowhere left to complain.
-    spinner::aside(|| drop(writeln!(io::stderr(), "{} {text}", label.for_stderr().bold())));
+    aside(&format!("{} {text}", label.for_stderr().bold()));
+}
+
+/// Writes text that is already safe to standard error. If that is closed, there is nowhere to complain.
+pub fn aside(text: &str) {
+    spinner::suspend(|| drop(writeln!(io::stderr(), "{text}")));
 }

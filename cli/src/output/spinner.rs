@@ -38,7 +38,7 @@ impl Drop for Spinner {
     }
 }
 
-pub fn aside(write: impl FnOnce()) {
+pub fn suspend(write: impl FnOnce()) {
     match &*SHOWING.lock() {
         Some(bar) => bar.suspend(write),
         None => write(),

@@ -20,6 +20,8 @@ pub enum Cell {
     Status(&'static str),
     /// A time, as its distance from now.
     Age(&'static str),
+    /// A time, to the second.
+    Time(&'static str),
     Made(fn(&Value) -> String),
 }
 
@@ -55,6 +57,7 @@ impl Cell {
         printable(&match self {
             Self::Whole(path) | Self::Text(path) | Self::Status(path) => at(path),
             Self::Age(path) => age(&at(path), now),
+            Self::Time(path) => at(path).chars().take(19).collect::<String>().replace('T', " "),
             Self::Made(make) => make(record),
         })
     }
@@ -72,7 +75,7 @@ impl Cell {
 }
 
 /// The title line and a line for each record. A column with nothing in it is left out.
-pub fn table(columns: &[Column], records: &[&Value], width: usize, now: SystemTime) -> Vec<String> {
+pub fn lines(columns: &[Column], records: &[&Value], width: usize, now: SystemTime) -> Vec<String> {
     let mut shown: Vec<(&Cell, Vec<String>, usize)> = Vec::new();
     for Column(title, cell) in columns {
         let mut texts = vec![(*title).to_owned()];
@@ -121,7 +124,7 @@ mod tests {
         ];
         let record = json!({"id": "0123456789abcdef", "summary": "日本\u{1b}[2J and much more", "at": "2027-01-02T09:00:00.000001Z"});
         let now = humantime::parse_rfc3339("2027-01-02T09:30:01Z").unwrap();
-        let lines = table(&columns, &[&record], 42, now);
+        let lines = lines(&columns, &[&record], 42, now);
         let lines: Vec<_> = lines.iter().map(|line| console::strip_ansi_codes(line)).collect();
         assert_eq!(
             lines,

@@ -2,9 +2,10 @@
 
 use std::fmt::Write;
 
-/// Control characters, and those that reorder or break a line without being seen.
+/// Control characters, those that reorder or break a line unseen, and the two that YAML forbids.
 fn is_unsafe(c: char) -> bool {
-    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    c.is_control()
+        || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
 }
 
 /// One line, with JSON's escape in place of each character that could drive the terminal.

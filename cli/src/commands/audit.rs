@@ -1,0 +1,40 @@
+//! `waitpoint audit`.
+
+use anyhow::Result;
+use serde_json::Value;
+
+use super::Session;
+use crate::client::{Limit, Request};
+use crate::exit::Exit;
+use crate::output::{Cell, Column, plain};
+
+const HELP: &str = "\
+Examples:
+  waitpoint audit
+  waitpoint audit --all | jq '.[] | select(.action == \"DECIDED\")'";
+
+const COLUMNS: &[Column] = &[
+    Column("TIME (UTC)", Cell::Time("/at")),
+    Column("WHO", Cell::Text("/account")),
+    Column("VIA", Cell::Text("/via")),
+    Column("DID", Cell::Whole("/action")),
+    Column("TO", Cell::Made(target)),
+    Column("DETAIL", Cell::Text("/detail")),
+];
+
+#[derive(clap::Args)]
+#[command(after_help = HELP)]
+pub struct Options {
+    #[command(flatten)]
+    limit: Limit,
+}
+
+impl Options {
+    pub async fn run(self, session: &Session) -> Result<Exit> {
+        session.list(Request::get(&["audit"]), self.limit, COLUMNS, "changes yet").await
+    }
+}
+
+fn target(entry: &Value) -> String {
+    format!("{} {}", plain(&entry["kind"]), plain(&entry["target"]))
+}

@@ -1,0 +1,25 @@
+//! What a change does to a definition, line by line.
+
+use serde_json::Value;
+use similar::TextDiff;
+
+use super::document::written_fields;
+use super::to_yaml;
+
+const CONTEXT_LINES: usize = 3;
+
+/// Lines that begin with `+`, `-` or a space. `before` is null for a new definition.
+pub fn diff(before: &Value, after: &Value) -> Vec<String> {
+    let [before, after] = [before, after].map(|side| match side {
+        Value::Null => String::new(),
+        _ => to_yaml(&written_fields(side.clone()).into()),
+    });
+    let diff = TextDiff::from_lines(&before, &after);
+    let hunks = diff.grouped_ops(CONTEXT_LINES).into_iter().map(|hunk| {
+        let changes = hunk.iter().flat_map(|operation| diff.iter_changes(operation));
+        changes
+            .map(|change| format!("{} {}", change.tag(), change.value().trim_end()))
+            .collect::<Vec<_>>()
+    });
+    hunks.collect::<Vec<_>>().join(&"  …".to_owned())
+}

@@ -90,6 +90,10 @@ Parameters:
     Type: CommaDelimitedList
     Default: ""
     Description: State machines that startExecution actions may start.
+  ProbeBucketArns:
+    Type: CommaDelimitedList
+    Default: ""
+    Description: S3 buckets that file probes may list, such as arn:aws:s3:::uploads. Nothing in them is ever read or changed.
 
 Rules:
   # With a mail server but no sender, deliver would fail to start and hold up every delivery.
@@ -108,6 +112,7 @@ Conditions:
   HasTargetEventBuses: !Not [!Equals [!Join ["", !Ref TargetEventBusArns], ""]]
   HasTargetFunctions: !Not [!Equals [!Join ["", !Ref TargetFunctionArns], ""]]
   HasTargetStateMachines: !Not [!Equals [!Join ["", !Ref TargetStateMachineArns], ""]]
+  HasProbeBuckets: !Not [!Equals [!Join ["", !Ref ProbeBucketArns], ""]]
 
 Globals:
   Function:
@@ -135,11 +140,14 @@ Globals:
             - !GetAtt TimerDeadLetterQueue.QueueName
             - !GetAtt DeliveryQueue.QueueName
             - !GetAtt DeliveryDeadLetterQueue.QueueName
+            - !GetAtt ProbeQueue.QueueName
+            - !GetAtt ProbeDeadLetterQueue.QueueName
             - !Sub ${AWS::StackName}-publish
             - !Sub ${AWS::StackName}-api
             - !Sub ${AWS::StackName}-wait-resume
             - !Sub ${AWS::StackName}-approval-decision
             - !Sub ${AWS::StackName}-deliver
+            - !Sub ${AWS::StackName}-file-probe
 
 Resources:
   Table:
@@ -240,6 +248,21 @@ Resources:
         maxReceiveCount: 5
 
   DeliveryDeadLetterQueue:
+    Type: AWS::SQS::Queue
+    Properties:
+      MessageRetentionPeriod: 1209600
+      SqsManagedSseEnabled: true
+
+  ProbeQueue:
+    Type: AWS::SQS::Queue
+    Properties:
+      VisibilityTimeout: 360
+      SqsManagedSseEnabled: true
+      RedrivePolicy:
+        deadLetterTargetArn: !GetAtt ProbeDeadLetterQueue.Arn
+        maxReceiveCount: 5
+
+  ProbeDeadLetterQueue:
     Type: AWS::SQS::Queue
     Properties:
       MessageRetentionPeriod: 1209600
@@ -389,6 +412,13 @@ Resources:
               - Effect: Allow
                 Action: dynamodb:Query
                 Resource: !Sub ${Table.Arn}/index/*
+              # For dry runs and for browsing folders.
+              - !If
+                - HasProbeBuckets
+                - Effect: Allow
+                  Action: s3:ListBucket
+                  Resource: !Ref ProbeBucketArns
+                - !Ref AWS::NoValue
 
   ApiPermission:
     Type: AWS::Lambda::Permission
@@ -435,6 +465,7 @@ Resources:
         Variables:
           WAITPOINT_TIMER_QUEUE_URL: !Ref TimerQueue
           WAITPOINT_DELIVERY_QUEUE_URL: !Ref DeliveryQueue
+          WAITPOINT_PROBE_QUEUE_URL: !Ref ProbeQueue
       Events:
         Stream:
           Type: DynamoDB
@@ -501,7 +532,7 @@ Resources:
                 Resource: !GetAtt TimerQueue.Arn
               - Effect: Allow
                 Action: sqs:SendMessage
-                Resource: [!GetAtt TimerQueue.Arn, !GetAtt DeliveryQueue.Arn]
+                Resource: [!GetAtt TimerQueue.Arn, !GetAtt DeliveryQueue.Arn, !GetAtt ProbeQueue.Arn]
 
   ApprovalDecisionLogs:
     Type: AWS::Logs::LogGroup
@@ -677,6 +708,72 @@ Resources:
                   Resource: !Ref TargetStateMachineArns
                 - !Ref AWS::NoValue
 
+  FileProbeLogs:
+    Type: AWS::Logs::LogGroup
+    Properties:
+      LogGroupName: !Sub /aws/lambda/${AWS::StackName}-file-probe
+      RetentionInDays: !Ref LogRetentionDays
+
+  FileProbeFunction:
+    Type: AWS::Serverless::Function
+    Metadata:
+      BuildMethod: rust-cargolambda
+      BuildProperties: { Binary: file-probe }
+    Properties:
+      FunctionName: !Sub ${AWS::StackName}-file-probe
+      Description: Scans S3 for new files, and hears of them from S3's notifications
+      CodeUri: ../functions/file-probe
+      Role: !GetAtt FileProbeRole.Arn
+      LoggingConfig: { LogGroup: !Ref FileProbeLogs }
+      # A scan goes on in slices of 20 seconds, each under a lease that is longer than this.
+      Timeout: 60
+      Events:
+        Probe:
+          Type: SQS
+          Properties:
+            Queue: !GetAtt ProbeQueue.Arn
+            BatchSize: 1
+            FunctionResponseTypes: [ReportBatchItemFailures]
+            # A burst of uploads to one folder makes them all rewrite the same item.
+            ScalingConfig: { MaximumConcurrency: 10 }
+        ObjectCreated:
+          Type: EventBridgeRule
+          Properties:
+            Pattern:
+              source: [aws.s3]
+              detail-type: [Object Created]
+              resources: !If [HasProbeBuckets, !Ref ProbeBucketArns, [none]]
+
+  FileProbeRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - { Effect: Allow, Action: "sts:AssumeRole", Principal: { Service: lambda.amazonaws.com } }
+      ManagedPolicyArns: [!Ref EnginePolicy]
+      Policies:
+        - PolicyName: function
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: [logs:CreateLogStream, logs:PutLogEvents]
+                Resource: !GetAtt FileProbeLogs.Arn
+              # It finds the published tasks for a new object.
+              - Effect: Allow
+                Action: dynamodb:Query
+                Resource: !Sub ${Table.Arn}/index/*
+              - Effect: Allow
+                Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
+                Resource: !GetAtt ProbeQueue.Arn
+              - !If
+                - HasProbeBuckets
+                - Effect: Allow
+                  Action: s3:ListBucket
+                  Resource: !Ref ProbeBucketArns
+                - !Ref AWS::NoValue
+
   CallerPolicy:
     Type: AWS::IAM::ManagedPolicy
     Properties:
@@ -701,6 +798,9 @@ Outputs:
   ApiFunctionArn:
     Description: The function that a state machine invokes in order to wait
     Value: !GetAtt ApiFunction.Arn
+  FileProbeFunctionArn:
+    Description: 'Make it the target of your own schedule, with the input {"task": NAME}'
+    Value: !GetAtt FileProbeFunction.Arn
   IngestQueueUrl:
     Description: Each message sent here is published as an event
     Value: !Ref IngestQueue

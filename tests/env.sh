@@ -3,7 +3,7 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 WAITPOINT_TOOLS=$(realpath -m "${WAITPOINT_TOOLS:-$root/.tools}")
-export WAITPOINT_TOOLS PATH="$WAITPOINT_TOOLS/venv/bin:$WAITPOINT_TOOLS/dynoxide/bin:$PATH"
+export WAITPOINT_TOOLS PATH="$WAITPOINT_TOOLS/venv/bin:$WAITPOINT_TOOLS/dynoxide/bin:$WAITPOINT_TOOLS/minio/bin:$PATH"
 
 unset AWS_PROFILE AWS_DEFAULT_PROFILE AWS_SESSION_TOKEN
 export AWS_ACCESS_KEY_ID=test AWS_SECRET_ACCESS_KEY=test AWS_REGION=us-east-1 AWS_DEFAULT_REGION=us-east-1

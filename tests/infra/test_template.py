@@ -71,11 +71,13 @@ def test_only_a_hash_is_accepted_as_the_admin_key_and_only_http_functions_get_it
         ("dynamodb:PutItem", f"{TABLE}-of-another-stack", set()),
         ("dynamodb:Scan", TABLE, set()),
         ("dynamodb:UpdateItem", TABLE, set()),
-        ("dynamodb:Query", f"{TABLE}/index/state", {"api", "wait-resume"}),
+        ("dynamodb:Query", f"{TABLE}/index/state", {"api", "wait-resume", "file-probe"}),
         ("dynamodb:GetRecords", DEFAULT.attribute("Table", "StreamArn"), {"wait-resume"}),
         ("sqs:SendMessage", DEFAULT.attribute("TimerQueue", "Arn"), {"wait-resume"}),
         ("sqs:SendMessage", DEFAULT.attribute("DeliveryQueue", "Arn"), {"wait-resume"}),
         ("sqs:ReceiveMessage", DEFAULT.attribute("DeliveryQueue", "Arn"), {"deliver"}),
+        ("sqs:SendMessage", DEFAULT.attribute("ProbeQueue", "Arn"), {"wait-resume"}),
+        ("sqs:ReceiveMessage", DEFAULT.attribute("ProbeQueue", "Arn"), {"file-probe"}),
         ("sqs:ReceiveMessage", DEFAULT.attribute("IngestQueue", "Arn"), {"publish"}),
         ("sqs:SendMessage", DEFAULT.attribute("IngestQueue", "Arn"), set()),
     ],
@@ -145,6 +147,14 @@ def test_deliver_alone_reaches_a_target_and_only_once_it_is_listed(parameter, ac
     granted = Deployment(template(MailFrom="waitpoint@example.com", **{parameter: target}))
     assert allowed_to(action, target, granted) == {"deliver"}
     assert allowed_to(action, other, granted) == set()
+
+
+def test_probes_may_only_list_and_only_the_buckets_given():
+    assert allowed_to("s3:ListBucket", None) == set()
+    granted = Deployment(template(ProbeBucketArns="arn:aws:s3:::uploads"))
+    assert allowed_to("s3:ListBucket", "arn:aws:s3:::uploads", granted) == {"api", "file-probe"}
+    assert allowed_to("s3:ListBucket", "arn:aws:s3:::payroll", granted) == set()
+    assert allowed_to("s3:GetObject", None, granted) == set()
 
 
 def test_every_queue_and_function_of_the_stack_is_reserved():

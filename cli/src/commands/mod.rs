@@ -15,6 +15,7 @@ mod explain;
 mod export;
 mod follow;
 mod keys;
+mod probe;
 mod publish;
 mod run;
 mod runs;
@@ -81,6 +82,8 @@ enum ClientCommand {
     Reject(decide::Options),
     /// Run a task, and block until it ends
     Run(run::Options),
+    /// See which files a probe would take, and why not the others
+    Probe(probe::Options),
     /// Cancel a wait, an approval or a run
     Cancel(cancel::Options),
     /// Show everything that happened to one key
@@ -179,6 +182,7 @@ impl ClientCommand {
             Self::Approve(options) => options.run(session, Verdict::Approve).await,
             Self::Reject(options) => options.run(session, Verdict::Reject).await,
             Self::Run(options) => options.run(session).await,
+            Self::Probe(options) => options.run(session).await,
             Self::Cancel(options) => options.run(session).await,
             Self::Timeline(options) => options.run(session).await,
             Self::Explain(options) => options.run(session).await,

@@ -26,6 +26,20 @@ impl Spinner {
         spinner
     }
 
+    /// Turns it into a bar.
+    pub fn measure(&self, done: u64, total: u64) {
+        let template =
+            "{spinner:.cyan} {elapsed:.dim} {bar:30.cyan/dim} {human_pos}/{human_len} {wide_msg}";
+        self.0.set_style(ProgressStyle::with_template(template).expect("the template is valid"));
+        self.0.set_length(total);
+        self.0.set_position(done);
+    }
+
+    /// Makes room for output.
+    pub fn aside<T>(&self, write: impl FnOnce() -> T) -> T {
+        self.0.suspend(write)
+    }
+
     pub fn relabel(&self, label: &str) {
         self.0.set_message(printable(label));
     }

@@ -15,6 +15,7 @@ use waitpoint_embedded::DataDirectory;
 use waitpoint_engine::Settings;
 use waitpoint_engine::accounts::hash_key;
 use waitpoint_host::settings;
+use waitpoint_listers::Listers;
 use waitpoint_validation::address::AllowedHost;
 
 use crate::local;
@@ -34,6 +35,9 @@ pub struct Options {
     /// Let webhooks reach this host although its address is private; may be repeated [env: WAITPOINT_ALLOW_HOSTS]
     #[arg(long, value_name = "HOST[:PORT]", value_delimiter = ',')]
     pub allow_host: Vec<AllowedHost>,
+    /// Let LOCAL file resources lie under this folder; may be repeated
+    #[arg(long, env = "WAITPOINT_FILE_ROOTS", value_name = "DIR", value_delimiter = ':')]
+    pub file_root: Vec<PathBuf>,
     /// How long events and closed records are kept [default: 30d] [env: WAITPOINT_RETENTION]
     #[arg(long, value_name = "DURATION", value_parser = settings::duration)]
     pub retention: Option<std::time::Duration>,
@@ -68,6 +72,7 @@ pub struct Server {
 impl Server {
     pub async fn open(options: Options) -> Result<Self> {
         let from_env = settings::from_env(Settings::single_process())?;
+        let lister = Arc::new(Listers::for_server(&options.file_root)?);
         let directory = Arc::new(DataDirectory::hold(
             &options.data_dir.map_or_else(local::default_data_dir, Ok)?,
         )?);
@@ -88,7 +93,7 @@ impl Server {
                 .max(std::time::Duration::from_secs(1)),
             ..from_env
         };
-        let service = Service::open(directory.clone(), settings)?;
+        let service = Service::open(directory.clone(), settings, lister)?;
         directory.write_private(local::URL_FILE, &format!("{url}\n"))?;
         Ok(Self { url, admin_key, listener, service })
     }

@@ -7,7 +7,7 @@ use anyhow::Result;
 use parking_lot::Mutex;
 use tokio::task::JoinSet;
 use waitpoint_embedded::{Background, DataDirectory, EmbeddedStore, Timers};
-use waitpoint_engine::ports::Sender;
+use waitpoint_engine::ports::{Lister, Sender};
 use waitpoint_engine::{Engine, Ports, Settings};
 use waitpoint_host::{SystemClock, SystemEntropy, settings};
 use waitpoint_http::{Router, routes};
@@ -23,6 +23,7 @@ struct Parts {
     directory: Arc<DataDirectory>,
     settings: Settings,
     sender: Arc<dyn Sender>,
+    lister: Arc<dyn Lister>,
 }
 
 struct Running {
@@ -47,6 +48,7 @@ impl Parts {
         let ports = Ports {
             queue: Some(timers.clone()),
             sender: Some(self.sender.clone()),
+            lister: Some(self.lister.clone()),
             ..Ports::new(store.clone(), clock.clone(), Arc::new(SystemEntropy))
         };
         let engine = Arc::new(Engine::new(ports, self.settings.clone()));
@@ -65,13 +67,17 @@ fn mail() -> Result<Option<Mail>> {
 }
 
 impl Service {
-    pub fn open(directory: Arc<DataDirectory>, settings: Settings) -> Result<Arc<Self>> {
+    pub fn open(
+        directory: Arc<DataDirectory>,
+        settings: Settings,
+        lister: Arc<dyn Lister>,
+    ) -> Result<Arc<Self>> {
         let sender = Senders::new(Config {
             allowed_hosts: settings.allowed_hosts.clone(),
             mail: mail()?,
             ..Config::default()
         })?;
-        let parts = Parts { directory, settings, sender: Arc::new(sender) };
+        let parts = Parts { directory, settings, sender: Arc::new(sender), lister };
         Ok(Arc::new(Self { running: Mutex::new(parts.start()?), parts }))
     }
 

@@ -1,10 +1,15 @@
 //! Serves every route that has no function of its own, and state machines that wait.
 
+use std::sync::Arc;
+
 use waitpoint_aws::{Host, handlers, serve};
 use waitpoint_http::{Router, routes};
+use waitpoint_listers::Listers;
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> anyhow::Result<()> {
-    let router = Router::new(Host::from_env()?.engine(), routes::all());
+    let mut host = Host::from_env()?;
+    host.ports.lister = Some(Arc::new(Listers::for_aws(&host.sdk)));
+    let router = Router::new(host.engine(), routes::all());
     serve(async |invocation| handlers::api(&router, invocation).await).await
 }

@@ -11,6 +11,7 @@ async fn main() -> anyhow::Result<()> {
     let urls = QueueUrls {
         timers: settings::required("WAITPOINT_TIMER_QUEUE_URL")?,
         deliveries: settings::text("WAITPOINT_DELIVERY_QUEUE_URL")?,
+        probes: settings::text("WAITPOINT_PROBE_QUEUE_URL")?,
     };
     host.ports.queue = Some(Arc::new(SqsQueue::new(&host.sdk, urls, host.ports.clock.clone())));
     let engine = host.engine();

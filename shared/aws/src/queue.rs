@@ -5,7 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use aws_config::SdkConfig;
 use aws_sdk_sqs::types::SendMessageBatchRequestEntry;
-use futures::future::join;
+use futures::future::join3;
 use waitpoint_engine::ports::{Clock, Lane, Queue, StoreError, Timer};
 use waitpoint_validation::Stamp;
 
@@ -20,6 +20,8 @@ pub struct QueueUrls {
     pub timers: String,
     /// Without it, waits work and setting a delivery's timer is an error.
     pub deliveries: Option<String>,
+    /// Likewise, for file probes.
+    pub probes: Option<String>,
 }
 
 pub struct SqsQueue {
@@ -35,6 +37,19 @@ impl SqsQueue {
 
     async fn send_all(&self, url: &str, timers: Vec<Timer>) -> Result<(), StoreError> {
         in_batches(OPERATION, timers, MESSAGES_PER_BATCH, |batch| self.send(url, batch)).await
+    }
+
+    async fn send_if_set(
+        &self,
+        setting: &str,
+        url: &Option<String>,
+        timers: Vec<Timer>,
+    ) -> Result<(), StoreError> {
+        match url {
+            Some(url) => self.send_all(url, timers).await,
+            None if timers.is_empty() => Ok(()),
+            None => Err(StoreError(format!("{setting} is not set"))),
+        }
     }
 
     /// Gives back the timers that SQS could not take this time.
@@ -55,18 +70,22 @@ impl SqsQueue {
 #[async_trait]
 impl Queue for SqsQueue {
     async fn schedule(&self, timers: Vec<Timer>) -> Result<(), StoreError> {
-        let (timers, deliveries): (_, Vec<_>) =
-            timers.into_iter().partition(|timer| timer.lane() == Lane::Engine);
-        let deliveries = async {
-            match &self.urls.deliveries {
-                Some(url) => self.send_all(url, deliveries).await,
-                None if deliveries.is_empty() => Ok(()),
-                None => Err(StoreError("WAITPOINT_DELIVERY_QUEUE_URL is not set".to_owned())),
+        let (mut own, mut deliveries, mut probes) = (Vec::new(), Vec::new(), Vec::new());
+        for timer in timers {
+            match timer.lane() {
+                Lane::Engine => own.push(timer),
+                Lane::Delivery { .. } => deliveries.push(timer),
+                Lane::Probe => probes.push(timer),
             }
-        };
-        // Neither queue's failure cuts the other's messages short.
-        let (timers, deliveries) = join(self.send_all(&self.urls.timers, timers), deliveries).await;
-        timers.and(deliveries)
+        }
+        // No queue's failure cuts another's messages short.
+        let (own, deliveries, probes) = join3(
+            self.send_all(&self.urls.timers, own),
+            self.send_if_set("WAITPOINT_DELIVERY_QUEUE_URL", &self.urls.deliveries, deliveries),
+            self.send_if_set("WAITPOINT_PROBE_QUEUE_URL", &self.urls.probes, probes),
+        )
+        .await;
+        own.and(deliveries).and(probes)
     }
 }
 
@@ -75,7 +94,7 @@ fn entry(position: usize, timer: &Timer, now: Stamp) -> SendMessageBatchRequestE
     // On a standard queue a group orders nothing; SQS keeps a busy one from delaying the others.
     let group = match timer.lane() {
         Lane::Delivery { destination } => Some(destination.to_owned()),
-        Lane::Engine => None,
+        Lane::Engine | Lane::Probe => None,
     };
     SendMessageBatchRequestEntry::builder()
         .id(position.to_string())

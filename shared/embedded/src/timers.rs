@@ -15,6 +15,10 @@ const WAITING_PER_LANE: usize = 50_000;
 const RUNNING_PER_LANE: usize = 64;
 /// With this many running in all, a lane gets only one, so that dead targets cannot use up the sockets.
 const CROWDED: usize = 1024;
+/// No destination has this name.
+const PROBE_LANE: &str = "#probes";
+/// Each scan may hold some megabytes of names, and a thread.
+const RUNNING_PROBES: usize = 8;
 
 #[derive(Default)]
 pub struct Timers {
@@ -48,6 +52,7 @@ enum Progress {
 fn lane_name(id: &Id) -> String {
     match (Timer { id: id.clone(), at: Stamp(0) }).lane() {
         Lane::Engine => String::new(),
+        Lane::Probe => PROBE_LANE.to_owned(),
         Lane::Delivery { destination } => destination.to_owned(),
     }
 }
@@ -65,7 +70,8 @@ impl State {
     /// Moves the next of a lane's ids into `started`, if the lane has room.
     fn start(&mut self, name: &str, started: &mut Vec<Id>) {
         let Some(lane) = self.lanes.get_mut(name) else { return };
-        while lane.running < if self.running < CROWDED { RUNNING_PER_LANE } else { 1 }
+        let width = if name == PROBE_LANE { RUNNING_PROBES } else { RUNNING_PER_LANE };
+        while lane.running < if self.running < CROWDED { width } else { 1 }
             && let Some(id) = lane.waiting.pop_front()
         {
             lane.running += 1;

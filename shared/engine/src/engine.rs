@@ -7,7 +7,7 @@ use waitpoint_validation::Stamp;
 use waitpoint_validation::address::AllowedHost;
 
 use crate::Result;
-use crate::ports::{Clock, Entropy, Queue, Sender, Store, Timer};
+use crate::ports::{Clock, Entropy, Lister, Queue, Sender, Store, Timer};
 use crate::runs::PlanCache;
 use crate::tracked::Watchers;
 
@@ -21,11 +21,13 @@ pub struct Ports {
     pub queue: Option<Arc<dyn Queue>>,
     /// Needed wherever timers of the delivery lane run.
     pub sender: Option<Arc<dyn Sender>>,
+    /// Needed wherever timers of the probe lane run, and for the routes of file resources.
+    pub lister: Option<Arc<dyn Lister>>,
 }
 
 impl Ports {
     pub fn new(store: Arc<dyn Store>, clock: Arc<dyn Clock>, entropy: Arc<dyn Entropy>) -> Self {
-        Self { store, clock, entropy, queue: None, sender: None }
+        Self { store, clock, entropy, queue: None, sender: None, lister: None }
     }
 }
 

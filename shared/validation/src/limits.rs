@@ -67,3 +67,5 @@ pub const PROBE_DEPTH: u64 = 256;
 pub const PROBE_MATCHES: u64 = 1_000_000;
 pub const PROBE_ENTRIES: u64 = 1_000_000_000;
 pub const PROBE_SECONDS: u64 = 86_400;
+/// It holds two paths.
+pub const PROBE_CURSOR_CHARS: usize = 40_000;

@@ -32,6 +32,10 @@ pub async fn deliver(engine: &Engine, invocation: &Invocation) -> Result<Json> {
     if invocation.trigger() != Trigger::Queue {
         return unexpected("an SQS batch");
     }
+    run_timers(engine, invocation).await
+}
+
+pub(super) async fn run_timers(engine: &Engine, invocation: &Invocation) -> Result<Json> {
     messages::handle_each(invocation, async |message| run_timer(engine, &message.body).await).await
 }
 

@@ -2,6 +2,7 @@
 
 mod api;
 mod background;
+mod file_probe;
 mod publish;
 
 use waitpoint_engine::{Caller, Engine, Result, accounts};
@@ -10,6 +11,7 @@ use waitpoint_validation::{Invalid, Json};
 
 pub use api::api;
 pub use background::{deliver, wait_resume};
+pub use file_probe::file_probe;
 pub use publish::publish;
 
 use crate::Invocation;

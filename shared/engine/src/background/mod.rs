@@ -31,6 +31,7 @@ pub(crate) const TIMED_KINDS: &[Kind] = &[
     Kind::Wait,
     Kind::Approval,
     Kind::Delivery,
+    Kind::Probe,
     Kind::Job,
     Kind::SetAside,
 ];
@@ -67,6 +68,11 @@ impl Engine {
                 Some(Kind::Delivery) => {
                     self.ports.clock.sleep_until(due).await;
                     self.attempt(stored(&item)?).await
+                }
+                Some(Kind::Probe) => {
+                    self.ports.clock.sleep_until(due).await;
+                    // Boxed, or every timer would carry a scan's state.
+                    self.continue_probe(stored(&item)?).boxed().await
                 }
                 Some(Kind::SetAside) => self.retry_set_aside(stored(&item)?).await,
                 _ => {
@@ -117,7 +123,7 @@ impl Engine {
             Some(Kind::Schedule) => async { self.fire(stored(item)?).await }.boxed(),
             Some(Kind::Job) => async { self.continue_job(stored(item)?).await }.boxed(),
             Some(Kind::Pulse) => async { self.receive_pulse(stored(item)?).await }.boxed(),
-            Some(Kind::Delivery | Kind::SetAside) => self.set_timer(id, item).boxed(),
+            Some(Kind::Delivery | Kind::Probe | Kind::SetAside) => self.set_timer(id, item).boxed(),
             _ => async { Ok(()) }.boxed(),
         }
     }

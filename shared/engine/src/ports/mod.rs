@@ -1,11 +1,13 @@
 //! Everything that the engine asks of a host. No rule lives behind these traits.
 
+mod lister;
 mod sender;
 mod store;
 
 use async_trait::async_trait;
 use waitpoint_validation::Stamp;
 
+pub use lister::{Entry, Found, Lister, Listing, Selection, Version};
 pub use sender::{Content, Failure, Parcel, SEND_TIMEOUT, SendError, Sender};
 pub use store::{
     Change, Condition, Index, Item, Key, Outcome, Range, Store, StoreError, Tag, Write,
@@ -38,6 +40,7 @@ pub struct Timer {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Lane<'a> {
     Engine,
+    Probe,
     /// Deliveries to one destination share a name here, so that a slow one can be kept from the others.
     Delivery {
         destination: &'a str,
@@ -50,6 +53,7 @@ impl Timer {
             Some(Kind::Delivery) => {
                 Lane::Delivery { destination: crate::deliveries::lane_of(&self.id) }
             }
+            Some(Kind::Probe) => Lane::Probe,
             _ => Lane::Engine,
         }
     }

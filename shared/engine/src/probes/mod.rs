@@ -1,11 +1,27 @@
 //! File probes: scans that publish one event for each version of a file.
+//!
+//! An event's idempotency key settles every race between probes. The ledger outlasts the event, and
+//! is what makes old files cheap; it is written after the event, so a crash loses no file.
+
+mod chunk;
+mod ledger;
+mod notice;
+mod plan;
+mod preview;
+mod resources;
+mod slice;
+mod turn;
+mod walk;
 
 use serde::{Deserialize, Serialize};
 use waitpoint_validation::{Json, Name, Stamp};
 
+pub use preview::Preview;
+
 use crate::deliveries::Cause;
-use crate::storage::records::{Filing, Record, Wake, identified};
+use crate::storage::records::{Filing, Record, Stored, Wake, identified};
 use crate::{Engine, Id, Kind, Result};
+use slice::Progress;
 
 /// What a run asks for.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -30,20 +46,41 @@ pub(crate) struct ProbeResult {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
+enum Stage {
+    /// Waiting for its turn, since this time.
+    Queued(Stamp),
+    Scanning(Progress),
+    /// A look at the one file that a notification named. No run waits for it.
+    Noticed(String),
+    /// Its run has yet to hear of this.
+    Finished(ProbeResult),
+    Reported(ProbeResult),
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Probe {
     id: Id,
     order: ProbeOrder,
     moves_at: Stamp,
-    result: Option<ProbeResult>,
+    stage: Stage,
 }
 
 impl Record for Probe {
     identified!(Kind::Probe);
 
     fn filing(&self) -> Filing {
-        match self.result {
-            None => Filing { due: Some(self.moves_at), ..Filing::default() },
-            Some(_) => Filing { kept_from: Some(self.moves_at), ..Filing::default() },
+        match self.stage {
+            Stage::Reported(_) => Filing { kept_from: Some(self.moves_at), ..Filing::default() },
+            _ => Filing { due: Some(self.moves_at), ..Filing::default() },
+        }
+    }
+}
+
+impl Probe {
+    fn result(&self) -> Option<&ProbeResult> {
+        match &self.stage {
+            Stage::Finished(result) | Stage::Reported(result) => Some(result),
+            _ => None,
         }
     }
 }
@@ -51,17 +88,38 @@ impl Record for Probe {
 impl Engine {
     /// Starts a probe, unless it has been started. Gives its result once it has one.
     pub(crate) async fn probe(&self, order: ProbeOrder) -> Result<Option<ProbeResult>> {
-        let probe = Probe { id: order.id.clone(), order, moves_at: self.now(), result: None };
-        Ok(self.insert(probe, Wake::Yes).await?.record.result)
+        let (id, now) = (order.id.clone(), self.now());
+        let probe = Probe { id, order, moves_at: now, stage: Stage::Queued(now) };
+        Ok(self.insert(probe, Wake::Yes).await?.result().cloned())
     }
 
     /// Stops a probe whose run has ended.
     pub(crate) async fn abandon_probe(&self, id: &Id) -> Result<()> {
-        while let Some(mut probe) = self.load::<Probe>(id).await?.filter(|it| it.result.is_none()) {
+        while let Some(mut probe) = self.load::<Probe>(id).await?.filter(|it| it.result().is_none())
+        {
             let outcome = Err("the run ended before its probe did".to_owned());
-            probe.result = Some(ProbeResult { outcome, log: Vec::new() });
+            probe.stage = Stage::Reported(ProbeResult { outcome, log: Vec::new() });
+            self.replace(&mut probe, Wake::No).await?;
+        }
+        Ok(())
+    }
+
+    /// Does the next piece of a probe that is due.
+    pub(crate) async fn continue_probe(&self, mut probe: Stored<Probe>) -> Result<()> {
+        if let Stage::Noticed(path) = probe.stage.clone() {
+            return self.look_at_noticed(probe, &path).await;
+        }
+        if probe.result().is_none() {
+            self.scan_in_turn(&mut probe).await?;
+        }
+        if let Stage::Finished(result) = probe.stage.clone() {
+            self.advance_run(&probe.order.run).await?;
+            probe.stage = Stage::Reported(result);
             self.replace(&mut probe, Wake::No).await?;
         }
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -103,7 +103,11 @@ impl Engine {
         numbers.then(|version| self.task_as_of(&task, version)).await
     }
 
-    async fn task_as_of(&self, task: &Definition<Task>, version: u32) -> Result<Definition<Task>> {
+    pub(crate) async fn task_as_of(
+        &self,
+        task: &Definition<Task>,
+        version: u32,
+    ) -> Result<Definition<Task>> {
         let plan = self.plan(&Plan::id_of(task, version)).await?;
         let mut then = task.clone();
         (then.spec, then.updated_at, then.state.latest) =

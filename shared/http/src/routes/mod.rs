@@ -6,12 +6,14 @@ mod definitions;
 mod deliveries;
 mod events;
 mod operations;
+mod probes;
 mod runs;
 mod waits;
 
 use waitpoint_engine::access::Permission;
 use waitpoint_validation::account::Account;
 use waitpoint_validation::hook::Hook;
+use waitpoint_validation::probe::FileResource;
 use waitpoint_validation::source::{EventSource, TimeoutHandler};
 use waitpoint_validation::task::Task;
 use waitpoint_validation::workflow::Workflow;
@@ -78,6 +80,8 @@ pub fn all() -> Vec<Route> {
         route!(GET "/v1/deliveries/{id}", ADMIN, deliveries::read),
         route!(POST "/v1/deliveries/{id}/retry", ADMIN, deliveries::retry),
         route!(POST "/v1/deliveries/retry", ADMIN, deliveries::retry_all),
+        route!(GET "/v1/file-resources/{id}/folders", ADMIN, probes::folders),
+        route!(POST "/v1/tasks/{name}/dry-run", ADMIN, probes::dry_run),
         route!(POST "/v1/accounts/{id}/keys", ADMIN, accounts::issue_key),
         route!(GET "/v1/accounts/{id}/keys", ADMIN, accounts::keys),
         route!(DELETE "/v1/accounts/{id}/keys/{keyId}", ADMIN, accounts::revoke_key),
@@ -92,6 +96,7 @@ pub fn all() -> Vec<Route> {
         definitions::routes::<EventSource>("event-sources"),
         definitions::routes::<TimeoutHandler>("timeout-handlers"),
         definitions::routes::<Workflow>("workflows"),
+        definitions::routes::<FileResource>("file-resources"),
     ]
     .concat()
 }

@@ -2,6 +2,7 @@
 
 mod announcement;
 mod glob;
+mod requests;
 mod resource;
 
 use std::sync::Arc;
@@ -10,6 +11,7 @@ use regex::Regex;
 use serde_json::{Map, Value, json};
 
 pub use announcement::{Announcement, Subject};
+pub use requests::{DryRun, FolderQuery};
 pub use resource::{FileResource, Folder, Location};
 
 use crate::event::NewEvent;

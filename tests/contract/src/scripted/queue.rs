@@ -13,7 +13,11 @@ const DELIVERY: &str = "dlv_0123456789abcdef0123456789abcdef";
 
 async fn scripted(steps: impl IntoIterator<Item = Step>) -> (SqsQueue, Server) {
     let server = Server::start(steps).await;
-    let urls = QueueUrls { timers: "timers".into(), deliveries: Some("deliveries".into()) };
+    let urls = QueueUrls {
+        timers: "timers".into(),
+        deliveries: Some("deliveries".into()),
+        probes: Some("probes".into()),
+    };
     (SqsQueue::new(&server.sdk, urls, Arc::new(TestClock::new())), server)
 }
 
@@ -37,11 +41,12 @@ fn sent(server: &Server, queue: &str, field: &str) -> Vec<Vec<Value>> {
 async fn each_timer_goes_to_its_lane_and_is_never_early() {
     let (queue, server) = scripted([failing(&[], false)]).await;
     let mut timers = Vec::from([0, 1, 2000, 2001, 3_600_000].map(|millis| timer("wait_a", millis)));
-    timers.push(timer(DELIVERY, 0));
+    timers.extend([timer(DELIVERY, 0), timer("probe_a", 0)]);
     queue.schedule(timers.clone()).await.unwrap();
     assert_eq!(sent(&server, "timers", "DelaySeconds"), [[0, 1, 2, 3, 900]]);
     assert_eq!(sent(&server, "timers", "MessageGroupId"), [vec![Value::Null; 5]]);
     assert_eq!(sent(&server, "deliveries", "MessageBody"), [[DELIVERY]]);
+    assert_eq!(sent(&server, "probes", "MessageBody"), [["probe_a"]]);
     let Lane::Delivery { destination } = timers[5].lane() else { panic!("it is a delivery") };
     assert!(!destination.is_empty());
     assert_eq!(sent(&server, "deliveries", "MessageGroupId"), [[destination]]);

@@ -2,6 +2,7 @@
 
 mod api;
 mod background;
+mod file_probe;
 mod publish;
 mod world;
 
@@ -33,7 +34,12 @@ fn failures(answer: &Value) -> Vec<&str> {
 
 #[test]
 fn every_sample_has_a_test() {
-    let tests = [include_str!("api.rs"), include_str!("background.rs"), include_str!("publish.rs")];
+    let tests = [
+        include_str!("api.rs"),
+        include_str!("background.rs"),
+        include_str!("file_probe.rs"),
+        include_str!("publish.rs"),
+    ];
     for function in fs::read_dir(SAMPLES).unwrap() {
         for file in fs::read_dir(function.unwrap().path()).unwrap() {
             let name = format!("{:?}", file.unwrap().path().strip_prefix(SAMPLES).unwrap());

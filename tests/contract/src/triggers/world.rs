@@ -57,6 +57,7 @@ impl World {
         let mut ports = Ports::new(outside.clone(), clock.clone(), Arc::new(SystemEntropy));
         ports.queue = Some(outside.clone());
         ports.sender = Some(outside.clone());
+        ports.lister = Some(Arc::new(super::file_probe::OneObject));
         let settings = Settings {
             admin_key_sha256: Some(hash_key("sample-key")),
             settle_on_publish: false,
@@ -75,13 +76,14 @@ impl World {
             }
             "wait-resume" => handlers::wait_resume(&self.engine, invocation).await,
             "deliver" => handlers::deliver(&self.engine, invocation).await,
+            "file-probe" => Box::pin(handlers::file_probe(&self.engine, invocation)).await,
             _ => panic!("there is no function {function}"),
         };
         answer.map(|json| json.text().to_owned()).map_err(|it| (error_type(&it), it.to_string()))
     }
 
     pub async fn invoke(&self, function: &str, payload: &str) -> Value {
-        parsed(&self.run(function, &invocation(payload)).await.unwrap())
+        parsed(&Box::pin(self.run(function, &invocation(payload))).await.unwrap())
     }
 
     pub async fn refusal(&self, function: &str, payload: &str) -> Failure {
@@ -124,12 +126,17 @@ impl World {
 
     /// The ids of the deliveries whose timers have been set.
     pub async fn due_deliveries(&self) -> Vec<String> {
+        self.due("dlv_").await
+    }
+
+    /// The ids of one kind whose timers have been set.
+    pub async fn due(&self, prefix: &str) -> Vec<String> {
         self.follow_stream().await;
         let timers = std::mem::take(&mut *self.outside.timers.lock());
         timers
             .iter()
             .map(|timer| timer.id.to_string())
-            .filter(|id| id.starts_with("dlv_"))
+            .filter(|id| id.starts_with(prefix))
             .collect()
     }
 

@@ -1,0 +1,179 @@
+//! Every port in memory. Each call to the store may give other probes a turn, or fail.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::task::Poll;
+
+use async_trait::async_trait;
+use futures::{StreamExt, stream};
+use parking_lot::Mutex;
+use waitpoint_validation::Stamp;
+use waitpoint_validation::probe::Location;
+
+use crate::ports::{
+    Clock, Entropy, Entry, Found, Index, Item, Key, Lister, Listing, Outcome, Range, Selection,
+    Store, StoreError, Version, Write,
+};
+
+#[derive(Default)]
+pub struct State {
+    pub items: BTreeMap<Key, Item>,
+    pub files: BTreeMap<String, Found>,
+    pub now: u64,
+    /// How far the clock moves for each page that is listed.
+    pub micros_per_page: u64,
+    pub seed: u64,
+    /// One in this many calls fails; a write does so after it has taken effect.
+    pub fails_one_in: u64,
+    pub requests: usize,
+    pub writes: usize,
+    pub pages: usize,
+}
+
+#[derive(Clone)]
+pub struct World(pub Arc<Mutex<State>>);
+
+pub fn file(size: u64) -> Found {
+    Found::File(Version { size, modified: Stamp(1), changed: Stamp(1), etag: None })
+}
+
+impl World {
+    pub fn below(&self, bound: u64) -> u64 {
+        self.random() as u64 % bound
+    }
+
+    async fn call<T>(&self, work: impl FnOnce(&mut State) -> T) -> Result<T, StoreError> {
+        std::future::poll_fn(|context| {
+            context.waker().wake_by_ref();
+            if self.below(2) == 0 { Poll::Ready(()) } else { Poll::Pending }
+        })
+        .await;
+        let (chance, mut state) = (self.random() as u64, self.0.lock());
+        state.requests += 1;
+        let answer = work(&mut state);
+        match chance.checked_rem(state.fails_one_in) {
+            Some(0) => Err(StoreError("the answer was lost".to_owned())),
+            _ => Ok(answer),
+        }
+    }
+}
+
+impl State {
+    fn put(&mut self, item: Item) {
+        assert!(
+            item.key.sort.len() <= 1024 && item.body.len() < 390_000,
+            "DynamoDB would refuse it"
+        );
+        self.writes += 1;
+        self.items.insert(item.key.clone(), item);
+    }
+}
+
+#[async_trait]
+impl Store for World {
+    fn shards(&self) -> u8 {
+        1
+    }
+
+    async fn get(&self, keys: &[Key]) -> Result<Vec<Option<Item>>, StoreError> {
+        self.call(|state| keys.iter().map(|key| state.items.get(key).cloned()).collect()).await
+    }
+
+    async fn query(&self, range: &Range) -> Result<Vec<Item>, StoreError> {
+        let key = |sort: &str| Key { partition: range.partition.clone(), sort: sort.to_owned() };
+        self.call(|state| {
+            let within = state.items.range(key(&range.after)..key(&range.before));
+            let items = within.map(|(_, item)| item).filter(|item| item.key.sort != range.after);
+            items.take(range.limit).cloned().collect()
+        })
+        .await
+    }
+
+    async fn query_index(&self, _: Index, _: &Range) -> Result<Vec<String>, StoreError> {
+        unreachable!("a scan reads no index")
+    }
+
+    async fn write(&self, writes: Vec<Write>) -> Result<Outcome, StoreError> {
+        self.call(|state| {
+            for (position, write) in writes.iter().enumerate() {
+                let current = state.items.get(write.key());
+                if !write.condition().holds(current) {
+                    return Outcome::Refused { position, current: current.cloned().map(Box::new) };
+                }
+            }
+            for write in writes {
+                match write {
+                    Write::Put(item, _) => state.put(item),
+                    Write::Delete(key, _) => _ = state.items.remove(&key),
+                }
+            }
+            Outcome::Done
+        })
+        .await
+    }
+
+    async fn apply(&self, puts: Vec<Item>, deletes: Vec<Key>) -> Result<(), StoreError> {
+        self.call(|state| {
+            puts.into_iter().for_each(|item| state.put(item));
+            deletes.iter().for_each(|key| _ = state.items.remove(key));
+        })
+        .await
+    }
+
+    async fn sync(&self) -> Result<(), StoreError> {
+        Ok(())
+    }
+}
+
+#[async_trait]
+impl Clock for World {
+    fn now(&self) -> Stamp {
+        let mut state = self.0.lock();
+        state.now += 1;
+        Stamp(state.now)
+    }
+
+    async fn sleep_until(&self, at: Stamp) {
+        let mut state = self.0.lock();
+        state.now = state.now.max(at.0);
+    }
+}
+
+impl Entropy for World {
+    fn random(&self) -> u128 {
+        let mut state = self.0.lock();
+        state.seed = state.seed.wrapping_add(0x9e37_79b9_7f4a_7c15);
+        let mixed = (state.seed ^ state.seed >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        (mixed ^ mixed >> 31).into()
+    }
+}
+
+#[async_trait]
+impl Lister for World {
+    async fn vet(&self, _: &Location) -> Result<(), String> {
+        Ok(())
+    }
+
+    /// Like a local folder, it leaves out what lies too deep or in a folder that cannot be read.
+    fn list(&self, _: &Location, Selection { folder, depth, after, .. }: Selection) -> Listing {
+        let (world, mut closed, mut entries) = (self.clone(), "\0", Vec::new());
+        let state = self.0.lock();
+        for (path, found) in state.files.iter().filter(|(path, _)| path.starts_with(&folder)) {
+            let level = path[folder.len()..].trim_end_matches('/').matches('/').count();
+            if level > depth || path.starts_with(closed) {
+                continue;
+            }
+            let is_closed = matches!(found, Found::Skipped(_));
+            closed = if is_closed { path } else { closed };
+            if *path > after || is_closed && after.starts_with(path) {
+                entries.push(Entry { path: path.clone(), found: found.clone() });
+            }
+        }
+        let pages = stream::iter(entries).chunks(100).map(move |page| {
+            let mut state = world.0.lock();
+            (state.pages, state.now) = (state.pages + 1, state.now + state.micros_per_page);
+            Ok(page)
+        });
+        pages.boxed()
+    }
+}

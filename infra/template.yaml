@@ -66,6 +66,20 @@ Parameters:
     AllowedPattern: "^(arn:[^:]+:secretsmanager:[^:]+:[0-9]{12}:secret:[^*]+)?$"
     ConstraintDescription: must be the complete ARN of a Secrets Manager secret
     Description: A secret whose text is the mail server's URL, with its user and password.
+  BrokersSecretArn:
+    Type: String
+    Default: ""
+    AllowedPattern: "^(arn:[^:]+:secretsmanager:[^:]+:[0-9]{12}:secret:[^*]+)?$"
+    ConstraintDescription: must be the complete ARN of a Secrets Manager secret
+    Description: A secret whose text is the JSON settings of the Kafka, NATS and AMQP brokers that sinks reach.
+  DeliverSubnetIds:
+    Type: CommaDelimitedList
+    Default: ""
+    Description: Private subnets for deliver, when brokers or webhooks are in a VPC. They need a NAT gateway or VPC endpoints.
+  DeliverSecurityGroupIds:
+    Type: CommaDelimitedList
+    Default: ""
+    Description: Security groups of deliver in those subnets.
   CallbackStateMachineArns:
     Type: CommaDelimitedList
     Default: ""
@@ -106,6 +120,8 @@ Rules:
 Conditions:
   HasPublicUrl: !Not [!Equals [!Ref PublicUrl, ""]]
   HasSmtpSecret: !Not [!Equals [!Ref SmtpSecretArn, ""]]
+  HasBrokersSecret: !Not [!Equals [!Ref BrokersSecretArn, ""]]
+  DeliversFromVpc: !Not [!Equals [!Join ["", !Ref DeliverSubnetIds], ""]]
   HasCallbackStateMachines: !Not [!Equals [!Join ["", !Ref CallbackStateMachineArns], ""]]
   HasCallbackFunctions: !Not [!Equals [!Join ["", !Ref CallbackFunctionArns], ""]]
   HasTargetQueues: !Not [!Equals [!Join ["", !Ref TargetQueueArns], ""]]
@@ -629,7 +645,7 @@ Resources:
       BuildProperties: { Binary: deliver }
     Properties:
       FunctionName: !Sub ${AWS::StackName}-deliver
-      Description: Sends outcomes to webhooks, mail, queues, buses, functions and state machines
+      Description: Sends outcomes to webhooks, mail, queues, brokers, buses, functions and state machines
       CodeUri: ../functions/deliver
       Role: !GetAtt DeliverRole.Arn
       LoggingConfig: { LogGroup: !Ref DeliverLogs }
@@ -638,6 +654,11 @@ Resources:
         Variables:
           WAITPOINT_MAIL_FROM: !Ref MailFrom
           WAITPOINT_SMTP_SECRET_ARN: !Ref SmtpSecretArn
+          WAITPOINT_BROKERS_SECRET_ARN: !Ref BrokersSecretArn
+      VpcConfig: !If
+        - DeliversFromVpc
+        - { SubnetIds: !Ref DeliverSubnetIds, SecurityGroupIds: !Ref DeliverSecurityGroupIds }
+        - !Ref AWS::NoValue
       Events:
         Delivery:
           Type: SQS
@@ -670,6 +691,25 @@ Resources:
                 - Effect: Allow
                   Action: secretsmanager:GetSecretValue
                   Resource: !Ref SmtpSecretArn
+                - !Ref AWS::NoValue
+              - !If
+                - HasBrokersSecret
+                - Effect: Allow
+                  Action: secretsmanager:GetSecretValue
+                  Resource: !Ref BrokersSecretArn
+                - !Ref AWS::NoValue
+              # Lambda makes the function's network interfaces as this role, and needs these on every resource.
+              - !If
+                - DeliversFromVpc
+                - Effect: Allow
+                  Action:
+                    - ec2:CreateNetworkInterface
+                    - ec2:DeleteNetworkInterface
+                    - ec2:DescribeNetworkInterfaces
+                    - ec2:DescribeSubnets
+                    - ec2:AssignPrivateIpAddresses
+                    - ec2:UnassignPrivateIpAddresses
+                  Resource: "*"
                 - !Ref AWS::NoValue
               - !If
                 - HasCallbackStateMachines

@@ -11,7 +11,7 @@ use waitpoint_engine::ports::{Lister, Sender};
 use waitpoint_engine::{Engine, Ports, Settings};
 use waitpoint_host::{SystemClock, SystemEntropy, settings};
 use waitpoint_http::{Router, routes};
-use waitpoint_senders::{Config, Mail, Senders};
+use waitpoint_senders::{BrokerSettings, Config, Mail, Senders};
 
 pub struct Service {
     parts: Parts,
@@ -75,6 +75,8 @@ impl Service {
         let sender = Senders::new(Config {
             allowed_hosts: settings.allowed_hosts.clone(),
             mail: mail()?,
+            brokers: settings::text("WAITPOINT_BROKERS")?
+                .map_or(BrokerSettings::None, BrokerSettings::Document),
             ..Config::default()
         })?;
         let parts = Parts { directory, settings, sender: Arc::new(sender), lister };

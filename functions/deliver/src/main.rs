@@ -5,7 +5,8 @@ mod mail;
 use std::sync::Arc;
 
 use waitpoint_aws::{Host, handlers, serve};
-use waitpoint_senders::{Aws, Config, Senders};
+use waitpoint_host::settings;
+use waitpoint_senders::{Aws, BrokerSettings, Config, Senders};
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> anyhow::Result<()> {
@@ -13,6 +14,8 @@ async fn main() -> anyhow::Result<()> {
     let senders = Senders::new(Config {
         aws: Aws::Given(host.sdk.clone()),
         allowed_hosts: host.settings.allowed_hosts.clone(),
+        brokers: settings::text("WAITPOINT_BROKERS_SECRET_ARN")?
+            .map_or(BrokerSettings::None, BrokerSettings::Secret),
         ..Config::default()
     })?;
     host.ports.sender = Some(Arc::new(mail::WithMail::from_env(senders, &host.sdk)?));

@@ -1,9 +1,10 @@
-//! Sends Waitpoint's deliveries to webhooks, mailboxes and AWS services.
+//! Sends Waitpoint's deliveries to webhooks, mailboxes, brokers and AWS services.
 //!
 //! Every client is built at its first use, so a process pays only for the destinations it has.
 //! Nothing here retries: the engine does, and remembers that it has to.
 
 mod aws;
+mod brokers;
 mod mail;
 mod resolver;
 mod webhook;
@@ -14,10 +15,11 @@ use std::time::Duration;
 use async_trait::async_trait;
 use tokio::time::timeout;
 use waitpoint_engine::ports::{Content, Parcel, SEND_TIMEOUT, SendError, Sender};
-use waitpoint_validation::action::Sink;
+use waitpoint_validation::action::{Provider, Sink};
 use waitpoint_validation::address::AllowedHost;
 
 pub use aws::{Aws, Received};
+pub use brokers::BrokerSettings;
 pub use mail::Mail;
 pub use resolver::Dns;
 
@@ -27,11 +29,13 @@ pub struct Config {
     /// Hosts that webhooks may reach although they are not public.
     pub allowed_hosts: Vec<AllowedHost>,
     pub mail: Option<Mail>,
+    pub brokers: BrokerSettings,
     pub dns: Dns,
 }
 
 pub struct Senders {
     aws: aws::Services,
+    brokers: brokers::Source,
     mailer: Option<mail::Mailer>,
     webhooks: webhook::Webhooks,
 }
@@ -41,6 +45,7 @@ impl Senders {
     pub fn new(config: Config) -> anyhow::Result<Self> {
         Ok(Self {
             aws: aws::Services::new(config.aws),
+            brokers: brokers::Source::new(config.brokers)?,
             mailer: config.mail.as_ref().map(mail::Mailer::new).transpose()?,
             webhooks: webhook::Webhooks::new(config.allowed_hosts, config.dns),
         })
@@ -58,13 +63,17 @@ impl Senders {
 
     async fn attempt(&self, Parcel { id, content }: Parcel) -> Result<(), SendError> {
         let aws = &self.aws;
-        // The SDK's futures are large; boxed, they do not weigh on every webhook.
+        // The clients' futures are large; boxed, they do not weigh on every webhook.
         match content {
             Content::Webhook { url, headers, body } => {
                 self.webhooks.post(&url, headers, body).await
             }
-            Content::Sink { sink, group, body } => {
+            Content::Sink { sink, group, body } if sink.provider == Provider::Sqs => {
                 Box::pin(aws.send_message(&sink, &id, &group, &body)).await
+            }
+            Content::Sink { sink, body, .. } => {
+                let brokers = Box::pin(self.brokers.brokers(aws)).await?;
+                Box::pin(brokers.send(&sink, &id, &body)).await
             }
             Content::TaskResult { task_token, result } => {
                 Box::pin(aws.finish_task(task_token, result)).await
@@ -92,7 +101,10 @@ impl Senders {
 #[async_trait]
 impl Sender for Senders {
     async fn send(&self, parcel: Parcel) -> Result<(), SendError> {
-        bounded(SEND_TIMEOUT, self.attempt(parcel)).await
+        bounded(SEND_TIMEOUT, self.attempt(parcel)).await.map_err(|error| match error {
+            SendError::Retry(reason) => SendError::Retry(one_line(&reason)),
+            SendError::Permanent(reason) => SendError::Permanent(one_line(&reason)),
+        })
     }
 }
 
@@ -106,15 +118,15 @@ async fn bounded<T>(
 
 fn reason(error: SendError) -> String {
     let (SendError::Retry(reason) | SendError::Permanent(reason)) = error;
-    reason
+    one_line(&reason)
 }
 
 /// The outer layers of a client's error repeat the request's URL; the innermost says what happened.
 fn root_cause(error: &(dyn Error + 'static)) -> String {
-    one_line(&anyhow::Chain::new(error).last().unwrap_or(error).to_string())
+    anyhow::Chain::new(error).last().unwrap_or(error).to_string()
 }
 
-/// Makes another party's text fit for a record and a log.
+/// A reason may quote another party; this makes it fit for a record and a log.
 fn one_line(text: &str) -> String {
-    text.chars().take(400).map(|next| if next.is_control() { ' ' } else { next }).collect()
+    text.chars().take(500).map(|next| if next.is_control() { ' ' } else { next }).collect()
 }

@@ -11,8 +11,6 @@ use tokio::sync::OnceCell;
 use url::Url;
 use waitpoint_engine::ports::SendError::{self, Permanent, Retry};
 
-use crate::one_line;
-
 type Transport = AsyncSmtpTransport<Tokio1Executor>;
 
 /// The URL may hold a password, so this has no `Debug`.
@@ -95,7 +93,7 @@ fn server(text: &str) -> anyhow::Result<Url> {
 }
 
 fn refusal(error: smtp::Error) -> SendError {
-    let reason = format!("the mail server: {}", one_line(&error.to_string()));
+    let reason = format!("the mail server: {error}");
     if error.is_permanent() { Permanent(reason) } else { Retry(reason) }
 }
 

@@ -50,9 +50,10 @@ impl Webhooks {
             Retry(format!("could not reach {origin}: {}", root_cause(&error.without_url())))
         };
         let client = self.client(public_only, url.scheme() == "https").map_err(failed)?;
-        let request = headers
-            .into_iter()
-            .fold(client.post(url), |request, (name, value)| request.header(name, value));
+        // As text a value could only be ASCII, and one filled in from a payload may not be.
+        let request = headers.into_iter().fold(client.post(url), |request, (name, value)| {
+            request.header(name, value.into_bytes())
+        });
         let request = request.body(body).build();
         let request = request.map_err(|_| Permanent("the URL or a header is not valid".into()))?;
         let response = client.execute(request).await.map_err(failed)?;

@@ -5,7 +5,7 @@ use std::error::Error;
 use aws_sdk_sqs::error::{ProvideErrorMetadata, SdkError};
 use waitpoint_engine::ports::SendError::{self, Permanent, Retry};
 
-use crate::{one_line, root_cause};
+use crate::root_cause;
 
 pub(super) struct Call {
     pub name: &'static str,
@@ -35,5 +35,5 @@ impl Call {
 
 pub(super) fn describe(call: &str, code: &str, message: Option<&str>) -> String {
     let detail = message.map(|message| format!(": {message}")).unwrap_or_default();
-    one_line(&format!("{call} failed with {code}{detail}"))
+    format!("{call} failed with {code}{detail}")
 }

@@ -3,6 +3,7 @@
 mod events;
 mod failure;
 mod lambda;
+mod secrets;
 mod sqs;
 mod states;
 
@@ -34,6 +35,7 @@ pub(crate) struct Services {
     config: OnceCell<SdkConfig>,
     events: Clients<aws_sdk_eventbridge::Client>,
     lambda: Clients<aws_sdk_lambda::Client>,
+    secrets: Clients<aws_sdk_secretsmanager::Client>,
     sqs: Clients<aws_sdk_sqs::Client>,
     states: Clients<aws_sdk_sfn::Client>,
     queue_urls: Mutex<HashMap<String, String>>,

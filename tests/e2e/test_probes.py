@@ -9,7 +9,7 @@ import pytest
 
 from support.clock import stamp
 from support.common import DAY, HOUR, ROOT, at_once, eventually, has, unique
-from support.files import NOTIFYING_BUCKET, Inbox, Site, everywhere, on, on_s3
+from support.files import NOTIFYING_BUCKET, Inbox, Site, ended, everywhere, on, on_s3
 
 
 @pytest.fixture(scope="module")
@@ -261,7 +261,7 @@ def test_a_probe_survives_a_crash(inbox):
     eventually(lambda: inbox.api.get("/v1/events", eventCode=inbox.code, limit=1).json["items"], "a first event")
     inbox.host.stop(signal.SIGKILL)
     inbox.host.start()
-    has(inbox.ended(run), status="SUCCEEDED")
+    has(ended(inbox.api, run), status="SUCCEEDED")
     assert inbox.paths() == sorted(f"/{number}" for number in range(1500))
 
 
@@ -293,7 +293,7 @@ def test_a_users_own_schedule_may_fire_twice(inbox):
     inbox.put("a.csv")
     task = inbox.task()
     runs = at_once(*[lambda: inbox.host.invoke("file-probe", {"task": task}).expect(200)] * 2)
-    assert [inbox.ended(run)["status"] for run in runs] == ["SUCCEEDED"] * 2
+    assert [ended(inbox.api, run)["status"] for run in runs] == ["SUCCEEDED"] * 2
     assert inbox.paths() == ["/a.csv"]
     assert inbox.host.invoke("file-probe", {"task": "absent"}).json["errorType"] == "Waitpoint.NotFound"
 

@@ -16,6 +16,7 @@ import boto3
 import pytest
 
 from support.aws import Moto
+from support.client import Client
 from support.common import DAY, Json, eventually, in_parallel, unique
 from support.hosts import Host, Server, Settings, Stack, new_host
 
@@ -33,6 +34,25 @@ def on(*kinds: str) -> pytest.MarkDecorator:
 
 everywhere = on("folder", "moto", "minio", "deployed")
 on_s3 = on("moto", "minio", "deployed")
+
+
+def save_probe(api: Client, schedule: Json = None, **config: Json) -> str:
+    name, usual = unique("probe"), {"action": "PROBE_FILE", "minStableAgeSeconds": 0}
+    api.put(f"/v1/tasks/{name}", {"config": usual | config, "schedule": schedule}).expect(201)
+    api.post(f"/v1/tasks/{name}/publish").expect(200)
+    return name
+
+
+def ended(api: Client, run: Json) -> Json:
+    def look() -> Json:
+        seen = api.get(f"/v1/runs/{run['id']}", waitSeconds=10).expect(200)
+        return seen["status"] != "RUNNING" and seen
+
+    return eventually(look, "the probe to end")
+
+
+def run_task(api: Client, task: str, **request: Json) -> Json:
+    return ended(api, api.post(f"/v1/tasks/{task}/runs", request).expect(201))
 
 
 class Minio(Server):
@@ -112,22 +132,11 @@ class Inbox:
     def backdate(self, path: str) -> None:
         os.utime(self.root / path, (time.time() - DAY,) * 2)
 
-    def task(self, schedule: Json = None, **config: Json) -> str:
-        name = unique("probe")
-        usual = {"action": "PROBE_FILE", "fileResourceId": self.name, "eventCode": self.code, "minStableAgeSeconds": 0}
-        self.api.put(f"/v1/tasks/{name}", {"config": usual | config, "schedule": schedule}).expect(201)
-        self.api.post(f"/v1/tasks/{name}/publish").expect(200)
-        return name
-
-    def ended(self, run: Json) -> Json:
-        def look() -> Json:
-            seen = self.api.get(f"/v1/runs/{run['id']}", waitSeconds=10).expect(200)
-            return seen["status"] != "RUNNING" and seen
-
-        return eventually(look, "the probe to end")
+    def task(self, **config: Json) -> str:
+        return save_probe(self.api, fileResourceId=self.name, eventCode=self.code, **config)
 
     def run(self, task: str, **request: Json) -> Json:
-        return self.ended(self.api.post(f"/v1/tasks/{task}/runs", request).expect(201))
+        return run_task(self.api, task, **request)
 
     def probe(self, task: str, **request: Json) -> Json:
         run = self.run(task, **request)

@@ -196,7 +196,15 @@ impl Engine {
                 }
             },
         };
-        let child = self.advance(child).await?;
+        let mut child = self.advance(child).await?;
+        // An event that came in time wins, though the stream may not have brought it to the wait yet.
+        if child.is_open()
+            && now >= self.surely_after(deadline)
+            && let Some(wait) = self.child::<Waiting>(&child).await?
+        {
+            self.settle(wait, Prompt::Look).await?;
+            child = self.advance(child).await?;
+        }
         let links = Links(
             [child.id.clone()]
                 .into_iter()

@@ -277,8 +277,10 @@ impl Engine {
         let plan = self.published_plan(task).await?;
         let mut child =
             self.draft_task_run(&run.created_by, Some(&[&run.attempt_name()]), &plan, start)?;
-        (child.parent, child.unowned, child.body.anchor) =
-            (Some(run.id.clone()), true, Anchor::at(run.body.anchor.starts));
+        // The event that ended the step before is not the task's to wait for.
+        let starts = run.body.anchor.starts;
+        child.body.anchor = Anchor { opens: starts + Stamp::TICK, starts };
+        (child.parent, child.unowned) = (Some(run.id.clone()), true);
         Ok(self.store_once(child).await?.0)
     }
 }

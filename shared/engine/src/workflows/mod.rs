@@ -60,8 +60,11 @@ impl Definition<Workflow> {
             gathers_by: first.gathers().then_some(self.spec.correlate_by),
             retired: retired_until.is_some(),
         };
-        let (name, matches) =
-            (admission.plan.to_string(), first.wait().matches().cloned().collect());
+        // Each version overwrites the last. Under a name of its own, it could become readable only
+        // after the last had gone, and an event that came in between would start no run.
+        let name =
+            retired_until.map_or_else(|| Self::id_of(&self.name), |_| admission.plan.clone());
+        let (name, matches) = (name.to_string(), first.wait().matches().cloned().collect());
         self.spec.enabled.then(|| Listening {
             name,
             listener: Listener { matches, intake: Intake::Workflow(admission) },
@@ -100,12 +103,16 @@ impl Spec for Workflow {
                 first.timeout_seconds.unwrap_or(u64::MAX).min(old.spec.timeout_seconds),
             );
             // The margin covers a run that a publish in flight is starting just now.
-            let retired = old
-                .listening(Some(engine.now() + longest + Duration::from_secs(900)))
-                .filter(|_| first.gathers());
-            writes = engine.relisten(old.listening(None), retired).await?;
+            let until = engine.now() + longest + Duration::from_secs(900);
+            let retired = || old.listening(Some(until)).filter(|_| first.gathers());
+            // It takes its own place, so that a full channel never refuses a deletion.
+            writes = engine.relisten(retired(), retired()).await?;
         }
-        let Some(new) = new else { return Ok(writes) };
+        let before = old.and_then(|old| old.listening(None));
+        let Some(new) = new else {
+            writes.extend(engine.relisten(before, None).await?);
+            return Ok(writes);
+        };
         for (number, step) in new.spec.steps.iter().enumerate() {
             if let Work::Events(step) = &step.work {
                 engine.check_lookback(
@@ -116,7 +123,7 @@ impl Spec for Workflow {
         }
         new.state += 1;
         writes.push(Plan::of(new, new.state, Steps::Workflow(new.spec.clone())).write(engine));
-        writes.extend(engine.relisten(None, new.listening(None)).await?);
+        writes.extend(engine.relisten(before, new.listening(None)).await?);
         Ok(writes)
     }
 }

@@ -227,8 +227,10 @@ impl Engine {
                 format!("the task {task}: {}", child.body.error.as_deref().unwrap_or_default()),
             )
         };
+        // A wait is judged by stamps. Other work is not to blame if the runner began it too late.
+        let had_its_chance = links.of(Kind::Wait).is_some() || child.created_at <= deadline;
         let ending = match child.status {
-            _ if child.is_open() || (ended > deadline && child.created_at <= deadline) => {
+            _ if child.is_open() || (ended > deadline && had_its_chance) => {
                 Ending::unsuccessful(
                     StepStatus::TimedOut,
                     deadline,

@@ -97,11 +97,13 @@ pub(crate) struct Anchor {
     pub opens: Stamp,
     /// The step may start, and its timeout counts, from here.
     pub starts: Stamp,
+    /// Where it would start had the runner never been late. A task's events count from here.
+    pub earliest: Stamp,
 }
 
 impl Anchor {
     pub fn at(stamp: Stamp) -> Self {
-        Self { opens: stamp, starts: stamp }
+        Self { opens: stamp, starts: stamp, earliest: stamp }
     }
 }
 
@@ -202,8 +204,7 @@ impl Run {
             step.retried += 1;
             let attempt = step.retried;
             // Its window opens where the last one closed, so an event that comes in the pause is not lost.
-            body.anchor =
-                Anchor { opens: ending.anchor.opens, starts: ending.anchor.starts + delay };
+            body.anchor = Anchor { starts: ending.anchor.starts + delay, ..ending.anchor };
             return body.note(
                 now,
                 &format!("attempt {attempt} {status}, retrying in {} s{reason}", delay.as_secs()),

@@ -46,6 +46,7 @@ pub(crate) fn wait_ending(wait: &Wait, began: Anchor) -> Ending {
             anchor: Anchor {
                 opens: event.received_at,
                 starts: event.received_at.max(began.starts),
+                earliest: event.received_at.max(began.earliest),
             },
             event: Some(event.clone()),
             taken: wait.body.taken_ids(),

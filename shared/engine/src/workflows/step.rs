@@ -23,6 +23,14 @@ use crate::{Engine, Id, Kind, Result};
 /// A message with more than this of earlier steps' events has them added only when it is sent.
 const STEPS_IN_MESSAGE_BYTES: usize = 32 * 1024;
 
+/// A publication or a probe ends whenever the runner gets to it, so it moves no window on.
+fn after_task(began: Anchor, task: &Run, ended: Stamp) -> Anchor {
+    let (opens, links) = (began.earliest, &task.body.step().links);
+    let waited = links.of(Kind::Wait).or(links.of(Kind::Approval)).is_some();
+    let earliest = if waited { task.body.anchor.earliest.max(opens) } else { opens };
+    Anchor { opens, starts: ended, earliest }
+}
+
 impl Engine {
     pub(crate) async fn workflow_step(&self, run: &Run, workflow: &Workflow) -> Result<Progress> {
         let step = match &workflow.steps[run.body.current].work {
@@ -205,12 +213,7 @@ impl Engine {
             self.settle(wait, Prompt::Look).await?;
             child = self.advance(child).await?;
         }
-        let links = Links(
-            [child.id.clone()]
-                .into_iter()
-                .chain(child.body.step().links.0.iter().cloned())
-                .collect(),
-        );
+        let links = Links([std::slice::from_ref(&child.id), &child.body.step().links.0].concat());
         if child.is_open() && now < self.surely_after(deadline) {
             return Ok(Progress::Pending { links, due: run.deadline });
         }
@@ -230,18 +233,16 @@ impl Engine {
         // A wait is judged by stamps. Other work is not to blame if the runner began it too late.
         let had_its_chance = links.of(Kind::Wait).is_some() || child.created_at <= deadline;
         let ending = match child.status {
-            _ if child.is_open() || (ended > deadline && had_its_chance) => {
-                Ending::unsuccessful(
-                    StepStatus::TimedOut,
-                    deadline,
-                    format!("the task {task} had not ended by {deadline}"),
-                )
-            }
+            _ if child.is_open() || (ended > deadline && had_its_chance) => Ending::unsuccessful(
+                StepStatus::TimedOut,
+                deadline,
+                format!("the task {task} had not ended by {deadline}"),
+            ),
             RunStatus::Failed => unsuccessful(StepStatus::Failed),
             RunStatus::TimedOut => unsuccessful(StepStatus::TimedOut),
             RunStatus::Cancelled => unsuccessful(StepStatus::Cancelled),
             RunStatus::Running | RunStatus::Succeeded => Ending {
-                anchor: Anchor { opens: run.body.anchor.starts, starts: ended },
+                anchor: after_task(run.body.anchor, &child, ended),
                 ..Ending::new(StepStatus::Succeeded, ended)
             },
         };
@@ -280,8 +281,8 @@ impl Engine {
         let mut child =
             self.draft_task_run(&run.created_by, Some(&[&run.attempt_name()]), &plan, start)?;
         // The event that ended the step before is not the task's to wait for.
-        let starts = run.body.anchor.starts;
-        child.body.anchor = Anchor { opens: starts + Stamp::TICK, starts };
+        let anchor = run.body.anchor;
+        child.body.anchor = Anchor { opens: anchor.earliest + Stamp::TICK, ..anchor };
         (child.parent, child.unowned) = (Some(run.id.clone()), true);
         Ok(self.store_once(child).await?.0)
     }

@@ -11,6 +11,9 @@ use crate::scenarios::Scenario;
 use crate::sim::Sim;
 use crate::world::{Tally, World};
 
+/// Any change to the engine deals the seeds anew, so a rare outcome may need a few more of them.
+const SEEDS_FOR_COVERAGE: u64 = 200;
+
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Options {
     pub broken: Option<Rule>,
@@ -61,15 +64,17 @@ impl Scenario {
             println!("{}", report.trace.join("\n"));
             return self.require_sound(seed, &report);
         }
-        let mut tally = Tally::new();
-        for seed in 0..seeds * setting("WAITPOINT_SIM_SCALE").unwrap_or(1) {
+        let seeds = seeds * setting("WAITPOINT_SIM_SCALE").unwrap_or(1);
+        let mut missed = self.covers.to_vec();
+        for seed in 0..seeds + SEEDS_FOR_COVERAGE {
             let report = self.run(seed, Options::default());
             self.require_sound(seed, &report);
-            tally.extend(report.tally);
+            missed.retain(|what| !report.tally.contains_key(*what));
+            if missed.is_empty() && seed + 1 >= seeds {
+                return;
+            }
         }
-        let missed: Vec<_> =
-            self.covers.iter().filter(|what| !tally.contains_key(**what)).collect();
-        assert!(missed.is_empty(), "in {}, these never happened: {missed:?}", self.name);
+        panic!("in {}, these never happened: {missed:?}", self.name);
     }
 
     fn require_sound(&self, seed: u64, report: &Report) {

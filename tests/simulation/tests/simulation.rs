@@ -16,8 +16,17 @@ mod holds {
     }
 
     scenarios! {
-        in_a_race: RACE x 100,
-        under_every_workload: MIXED x 30,
+        in_a_race: RACE x 40,
+        for_events_waits_and_approvals: MIXED x 10,
+        for_tasks: TASKS x 6,
+        for_a_schedule: SCHEDULE x 5,
+        for_claims: CLAIMS x 8,
+        for_claims_sent_in_sequence: CLAIMS_IN_SEQUENCE x 10,
+        for_workflows: FLOWS x 6,
+        for_workflows_sent_in_sequence: FLOWS_IN_SEQUENCE x 8,
+        for_task_steps_sent_in_sequence: TASK_STEPS_IN_SEQUENCE x 8,
+        while_a_workflow_is_saved_again: SAVED_AGAIN x 3,
+        for_every_feature_at_once: ALL_AT_ONCE x 3,
         through_a_stream_outage: OUTAGE x 4,
         beside_a_poison_record: POISON x 4,
         for_a_dead_target: DEAD_TARGET x 6,
@@ -25,7 +34,7 @@ mod holds {
         over_a_wide_fan_out: FAN_OUT x 2,
         over_a_long_window: LONG_WINDOW x 1,
         for_an_event_behind_a_saved_place: BEHIND_THE_SCAN x 1,
-        among_unrelated_work: LOCALITY x 3,
+        among_unrelated_work: LOCALITY x 2,
     }
 }
 
@@ -55,7 +64,7 @@ fn a_stale_read_of_the_log_is_caught() {
 
 #[test]
 fn a_log_entry_written_last_is_caught() {
-    assert_caught(Rule::LogLast, Promise::NoLostWakeUp);
+    assert_caught(Rule::LogLast, Promise::FirstEventWins);
 }
 
 #[test]

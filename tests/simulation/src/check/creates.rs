@@ -10,6 +10,7 @@ use crate::client::Call;
 use crate::json::Fields;
 use crate::workloads::approvals::ASK;
 use crate::workloads::events::PUBLISH;
+use crate::workloads::runs::START_RUN;
 use crate::workloads::waits::REGISTER;
 
 pub fn check(evidence: &Evidence) -> Checked {
@@ -22,6 +23,7 @@ pub fn check(evidence: &Evidence) -> Checked {
     of_route(evidence, PUBLISH, events, "receivedAt")?;
     of_route(evidence, REGISTER, evidence.waits.iter().collect(), "createdAt")?;
     of_route(evidence, ASK, evidence.approvals.iter().collect(), "createdAt")?;
+    of_route(evidence, START_RUN, evidence.runs.iter().collect(), "createdAt")?;
     stamps_follow_true_order(evidence)
 }
 
@@ -32,18 +34,21 @@ fn echoes(record: &Value, request: &Value) -> bool {
 }
 
 fn of_route(evidence: &Evidence, route: &str, stored: Vec<&Value>, stamp: &str) -> Checked {
-    let scope = |body: &Value| {
+    let scope = |body: &Value, task: &str| {
         let key = body["idempotencyKey"].as_str()?;
-        Some(format!("{key} {}", if route == PUBLISH { body.text("eventCode") } else { "" }))
+        Some(format!("{key} {task} {}", if route == PUBLISH { body.text("eventCode") } else { "" }))
     };
     let by_id: BTreeMap<_, _> = stored.iter().map(|record| (record.id(), *record)).collect();
     let mut by_key = BTreeMap::new();
-    for (key, record) in stored.iter().filter_map(|record| Some((scope(record)?, *record))) {
+    for (key, record) in stored
+        .iter()
+        .filter_map(|record| Some((scope(record, record["name"].as_str().unwrap_or(""))?, *record)))
+    {
         ensure!(by_key.insert(key, record).is_none(), Promise::Once, "a second one: {record}");
     }
     let mut created = BTreeSet::new();
     for call in evidence.calls_to(route) {
-        let holder = scope(&call.body).and_then(|key| by_key.get(&key));
+        let holder = scope(&call.body, &call.id).and_then(|key| by_key.get(&key));
         if call.status == 409 {
             ensure!(is_conflict(evidence, call, holder.copied()), Promise::Once, "{call:?}");
         }
@@ -85,7 +90,7 @@ fn stamps_follow_true_order(evidence: &Evidence) -> Checked {
     for call in evidence.calls.iter().filter(|call| call.succeeded()) {
         let at = match call.route {
             PUBLISH => call.answer.stamp("receivedAt"),
-            REGISTER => call.answer.stamp("createdAt"),
+            REGISTER | START_RUN => call.answer.stamp("createdAt"),
             _ => continue,
         };
         if call.status == 201 {

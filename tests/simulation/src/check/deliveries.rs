@@ -77,11 +77,12 @@ fn runs_its_actions(evidence: &Evidence, record: &Value, kind: &str) -> Checked 
     owed.sort_unstable();
     made.sort_unstable();
     ensure!(owed == made, Promise::Delivered, "it owes {owed:?} and has {made:?}: {record}");
-    let echoes = evidence.events.iter().map(|event| &event.view);
-    let echoes =
-        echoes.filter(|event| event["eventCode"] == ECHO && event["businessKey"] == record["id"]);
-    let (echoes, owed) = (echoes.count(), usize::from(owed.contains(&"publish")));
-    ensure!(echoes == owed, Promise::Once, "its action published {echoes} events: {record}");
+    let published = evidence.views_of(ECHO).filter(|event| event["businessKey"] == record["id"]);
+    let started = evidence.runs.iter().filter(|run| run["input"]["name"] == record["id"]);
+    for (action, effects) in [("publish", published.count()), ("runTask", started.count())] {
+        let once = effects == usize::from(owed.contains(&action));
+        ensure!(once, Promise::Once, "{action} took effect {effects} times: {record}");
+    }
     Ok(())
 }
 

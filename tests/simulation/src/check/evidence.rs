@@ -12,6 +12,7 @@ use crate::json::Fields;
 use crate::ports::Received;
 use crate::sim::Sim;
 use crate::workloads::events::{PUBLISH, PUBLISH_BATCH};
+use crate::workloads::sources::SAVE_SOURCE;
 
 /// A stored event, and what clients know of when it was stored.
 pub struct Event {
@@ -43,6 +44,9 @@ pub struct Evidence<'a> {
     event_places: BTreeMap<String, usize>,
     pub waits: Vec<Value>,
     pub approvals: Vec<Value>,
+    pub runs: Vec<Value>,
+    /// Each event source's list.
+    pub holds: BTreeMap<String, Vec<Value>>,
     pub deliveries: Vec<Value>,
     pub received: Vec<Received>,
     /// All work was done by then.
@@ -71,7 +75,16 @@ impl<'a> Evidence<'a> {
         ensure!(left.is_none(), Promise::ComesToRest, "{left:?} is still there");
         let calls = sim.history.lock().iter().flat_map(unbatched).collect();
         let received = sim.host.destinations.received.lock().clone();
+        let mut holds = BTreeMap::new();
+        for source in sim.answers(SAVE_SOURCE) {
+            holds.insert(
+                source.id.clone(),
+                sim.list("GET /v1/event-sources/{}/events", &source.id).await,
+            );
+        }
         let mut evidence = Self {
+            runs: sim.list("GET /v1/runs", "").await,
+            holds,
             events: Vec::new(),
             event_places: BTreeMap::new(),
             waits: sim.list("GET /v1/waits", "").await,
@@ -108,13 +121,31 @@ impl<'a> Evidence<'a> {
         Some(&self.events[*self.event_places.get(id)?])
     }
 
+    pub fn views_of(&self, code: &str) -> impl Iterator<Item = &Value> {
+        self.events.iter().map(|event| &event.view).filter(move |view| view["eventCode"] == code)
+    }
+
+    /// When the first request to cancel a record, or a run that it is part of, was sent.
+    pub fn first_cancel(&self, record: &Value) -> Option<Stamp> {
+        let own = self
+            .calls
+            .iter()
+            .filter(|call| call.route.ends_with("/cancel") && record["id"] == call.id);
+        let owns = |run: &&Value| {
+            [&record["runId"], &record["parentRunId"]].contains(&&run["id"])
+                || run["steps"][0]["approvalId"] == record["id"]
+        };
+        let inherited = self.runs.iter().filter(owns).filter_map(|run| self.first_cancel(run));
+        own.map(|call| call.sent).chain(inherited).min()
+    }
+
     pub fn calls_to(&self, route: &str) -> impl Iterator<Item = &Call> {
         self.calls.iter().map(Arc::as_ref).filter(move |call| call.route == route)
     }
 
     /// The records that close once and then owe deliveries, each with its kind's noun.
     pub fn records(&self) -> impl Iterator<Item = (&'static str, &Value)> {
-        let kinds = [("wait", &self.waits), ("approval", &self.approvals)];
+        let kinds = [("wait", &self.waits), ("approval", &self.approvals), ("run", &self.runs)];
         kinds
             .into_iter()
             .flat_map(|(noun, records)| records.iter().map(move |record| (noun, record)))

@@ -3,13 +3,17 @@
 //! It is written from the API's description, and uses none of the engine's decisions.
 
 mod approvals;
+mod claims;
 mod creates;
 mod deliveries;
 mod events;
 mod evidence;
+mod flow_model;
 mod model;
 mod records;
+mod runs;
 mod waits;
+mod workflows;
 
 pub use evidence::Evidence;
 pub use model::sources;
@@ -26,6 +30,8 @@ pub enum Promise {
     WorkIsLocal,
     /// A repeated or suppressed request makes nothing new.
     Once,
+    /// Requests that are sent one at a time give the same outcomes, however late the stream is.
+    StampsAlone,
     /// Any other rule of the API.
     Api,
     /// The engine keeps to its ports' contracts, and never panics.
@@ -60,7 +66,16 @@ impl Evidence<'_> {
             waits::check,
             approvals::check,
             deliveries::check,
+            runs::check,
+            claims::check,
+            workflows::check,
         ];
         checks.into_iter().try_for_each(|check| check(self))
+    }
+
+    /// What holds besides if no two requests overlapped.
+    pub fn check_in_sequence(&self) -> Checked {
+        claims::check_in_sequence(self)?;
+        workflows::check_in_sequence(self)
     }
 }

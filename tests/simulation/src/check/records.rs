@@ -1,4 +1,4 @@
-//! What waits and approvals share: one outcome, a timeout that is never early, and honest cancels.
+//! What waits, approvals and runs share: one outcome, a timeout that is never early, and honest cancels.
 
 use std::collections::BTreeMap;
 
@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::{Checked, Evidence, Promise, ensure};
 use crate::client::Call;
 use crate::json::Fields;
+use crate::workloads::workflows::WORKFLOW;
 
 /// The part of a record that is fixed once it closes.
 pub fn outcome(record: &Value) -> Value {
@@ -27,10 +28,19 @@ pub fn check(evidence: &Evidence) -> Checked {
         let calls = about.remove(record.id()).unwrap_or_default();
         one_outcome(record, &calls)?;
         cancels(record, &calls)?;
+        // A workflow that times out cancels the task that it was running.
+        let nested = record["runId"].is_string() || record["parentRunId"].is_string();
+        let asked = nested || record["name"] == WORKFLOW || evidence.first_cancel(record).is_some();
+        ensure!(
+            asked || record["status"] != "CANCELLED",
+            Promise::Api,
+            "nobody cancelled {record}"
+        );
         let deadline = record.time("deadline");
         let forgotten = is_open(record) && deadline.is_some_and(|at| at < evidence.rested);
         ensure!(!forgotten, Promise::NoLostWakeUp, "open past its deadline: {record}");
-        if record["status"] == "TIMED_OUT" {
+        // A run times out because a step does.
+        if record["status"] == "TIMED_OUT" && noun != "run" {
             // The fastest clock may have closed it.
             let closed = record.stamp("resolvedAt") - evidence.sim.profile.settings.clock_skew;
             let early = deadline.is_none_or(|deadline| closed <= deadline);
@@ -54,9 +64,7 @@ fn one_outcome(record: &Value, calls: &[&Call]) -> Checked {
 
 fn cancels(record: &Value, calls: &[&Call]) -> Checked {
     let cancelled = record["status"] == "CANCELLED";
-    let cancels: Vec<_> = calls.iter().filter(|call| call.route.ends_with("/cancel")).collect();
-    ensure!(!cancelled || !cancels.is_empty(), Promise::Api, "nobody cancelled {record}");
-    for call in cancels.into_iter().filter(|call| !call.is_in_doubt()) {
+    for call in calls.iter().filter(|call| call.route.ends_with("/cancel") && !call.is_in_doubt()) {
         let truthful = if call.succeeded() {
             cancelled
         } else {

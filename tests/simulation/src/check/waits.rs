@@ -11,14 +11,31 @@ use super::model::{Ending, ending};
 use super::{Checked, Evidence, Promise, ensure};
 use crate::json::Fields;
 use crate::profile::Fault;
-use crate::workloads::waits::{CANCEL_WAIT, REGISTER};
+use crate::workloads::waits::REGISTER;
 
 /// A create call looks at only this many events.
 const LOOKED_AT_ON_CREATE: usize = 1000;
 
 pub fn check(evidence: &Evidence) -> Checked {
-    evidence.waits.iter().try_for_each(|wait| ends_as_modelled(evidence, wait))?;
+    let mut ordinary = evidence.waits.iter().filter(|wait| is_ordinary(wait));
+    ordinary.try_for_each(|wait| ends_as_modelled(evidence, wait))?;
     answers_at_once(evidence)
+}
+
+/// A claim and a run's step have checks of their own.
+fn is_ordinary(wait: &Value) -> bool {
+    wait["eventSource"].is_null() && wait["runId"].is_null()
+}
+
+/// It was bound to see every event that had been acknowledged by then.
+pub fn sees_until(evidence: &Evidence, wait: &Value) -> Stamp {
+    let created = wait.stamp("createdAt") - evidence.sim.profile.settings.clock_skew;
+    match wait.text("status") {
+        "WAITING" => Stamp::NEVER,
+        "TIMED_OUT" => wait.stamp("deadline"),
+        "CANCELLED" => evidence.first_cancel(wait).unwrap_or(created),
+        _ => created,
+    }
 }
 
 fn shown_ending(wait: &Value) -> Ending<'_> {
@@ -30,23 +47,18 @@ fn shown_ending(wait: &Value) -> Ending<'_> {
     }
 }
 
-fn ends_as_modelled(evidence: &Evidence, wait: &Value) -> Checked {
+pub fn ends_as_modelled(evidence: &Evidence, wait: &Value) -> Checked {
     let mut taken = Vec::new();
     for view in wait.list("events").iter().chain([&wait["event"]]).filter(|view| !view.is_null()) {
         let stored = evidence.event(view.id()).filter(|event| event.view == *view);
         ensure!(stored.is_some(), Promise::Durable, "it took an event that is not stored: {wait}");
         taken.extend(stored);
     }
-    let created = wait.stamp("createdAt") - evidence.sim.profile.settings.clock_skew;
-    let status = wait.text("status");
-    let (promise, in_time) = match status {
-        "WAITING" => (Promise::NoLostWakeUp, Stamp::NEVER),
-        "TIMED_OUT" => (Promise::InTimeBeatsTimeout, wait.stamp("deadline")),
-        "CANCELLED" => {
-            let cancels = evidence.calls_to(CANCEL_WAIT).filter(|call| call.id == wait.id());
-            (Promise::NoLostWakeUp, cancels.map(|call| call.sent).min().unwrap_or(created))
-        }
-        _ => (Promise::FirstEventWins, created),
+    let (status, in_time) = (wait.text("status"), sees_until(evidence, wait));
+    let promise = match status {
+        "WAITING" | "CANCELLED" => Promise::NoLostWakeUp,
+        "TIMED_OUT" => Promise::InTimeBeatsTimeout,
+        _ => Promise::FirstEventWins,
     };
     let bound_to_see = |event: &&Event| {
         let ahead_of = |taken: &&Event| !wait["event"].is_null() && event.came_before(taken);
@@ -59,7 +71,7 @@ fn ends_as_modelled(evidence: &Evidence, wait: &Value) -> Checked {
         evidence
             .sim
             .note(format_args!("{} {status}", wait["combine"].as_str().unwrap_or("single")));
-        if wait["event"].stamp("receivedAt") < created {
+        if wait["event"].stamp("receivedAt") < in_time {
             evidence.sim.note("lookback");
         }
     }
@@ -76,7 +88,7 @@ fn answers_at_once(evidence: &Evidence) -> Checked {
         return Ok(());
     }
     let open = evidence.calls_to(REGISTER).filter(|call| call.answer["status"] == "WAITING");
-    for call in open {
+    for call in open.filter(|call| is_ordinary(&call.answer)) {
         let there = evidence.events.iter().filter(|event| event.acknowledged < call.sent);
         let expected = ending(&call.answer, there);
         ensure!(expected.event.is_none(), Promise::Api, "expected {expected:?} of {call:?}");

@@ -1,4 +1,4 @@
-//! Every workload at once: on its own, and around an outage, a poison record or a dead target.
+//! Several workloads at once: on their own, and around an outage, a poison record or a dead target.
 
 use std::time::Duration;
 
@@ -13,16 +13,19 @@ use crate::sim::Sim;
 use crate::workloads::approvals::APPROVALS;
 use crate::workloads::deliveries::{retry_dead, webhook};
 use crate::workloads::events::EVENTS;
+use crate::workloads::runs::RUNS;
+use crate::workloads::sources::SOURCES;
 use crate::workloads::waits::{REGISTER, WAITS};
+use crate::workloads::workflows::WORKFLOWS;
 use crate::workloads::{Workload, step};
 
-const EVERYTHING: &[&Workload] = &[&EVENTS, &WAITS, &APPROVALS];
+pub const EVERYTHING: &[&Workload] = &[&EVENTS, &WAITS, &APPROVALS, &RUNS, &SOURCES, &WORKFLOWS];
 const HOUR: Duration = Duration::from_secs(3600);
 
 pub const MIXED: Scenario = Scenario {
     name: "mixed",
     tune: |_| {},
-    script: step!(mixed),
+    script: |sim| Box::pin(crowd(sim, &[&EVENTS, &WAITS, &APPROVALS], 8)),
     covers: &[
         "Crash",
         "Throttle",
@@ -104,9 +107,9 @@ pub const DEAD_TARGET: Scenario = Scenario {
     ],
 };
 
-async fn mixed(sim: &Sim) -> Checked {
-    sim.prepare(EVERYTHING).await;
-    sim.storm(sim.crowd(EVERYTHING, 4, 8)).await;
+pub async fn crowd(sim: &Sim, workloads: &[&Workload], moves_each: usize) -> Checked {
+    sim.prepare(workloads).await;
+    sim.storm(sim.crowd(workloads, 4, moves_each)).await;
     Evidence::gather(sim).await?.check()
 }
 

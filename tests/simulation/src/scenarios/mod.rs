@@ -1,9 +1,11 @@
 //! Scenarios: each scripts one history, and judges it.
 
+mod definitions;
 mod expiry;
 mod locality;
 mod mixed;
 mod race;
+mod sequence;
 mod slices;
 
 use futures::future::BoxFuture;
@@ -12,10 +14,12 @@ use crate::check::Checked;
 use crate::profile::Profile;
 use crate::sim::Sim;
 
+pub use definitions::{ALL_AT_ONCE, CLAIMS, FLOWS, SAVED_AGAIN, SCHEDULE, TASKS};
 pub use expiry::EXPIRY;
 pub use locality::LOCALITY;
 pub use mixed::{DEAD_TARGET, MIXED, OUTAGE, POISON};
 pub use race::RACE;
+pub use sequence::{CLAIMS_IN_SEQUENCE, FLOWS_IN_SEQUENCE, TASK_STEPS_IN_SEQUENCE};
 pub use slices::{BEHIND_THE_SCAN, FAN_OUT, LONG_WINDOW};
 
 pub struct Scenario {

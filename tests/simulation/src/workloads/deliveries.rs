@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::runs::{EMIT, PUBLISH_TASK};
 use crate::json::Fields;
 use crate::sim::Sim;
 
@@ -19,6 +20,9 @@ pub fn actions(sim: &Sim, statuses: &[&str]) -> Value {
         json!({"type": "publish", "eventCode": ECHO, "businessKey": "${id}"}),
         json!({"type": "stepFunctions", "taskToken": sim.fresh("token")}),
     ];
+    if !sim.answers(PUBLISH_TASK).is_empty() {
+        actions.push(json!({"type": "runTask", "task": EMIT, "input": {"name": "${id}"}}));
+    }
     actions.retain(|_| sim.dice.chance(0.25));
     for action in actions.iter_mut().filter(|action| action["type"] != "stepFunctions") {
         sim.maybe(0.3, (action, "on"), &[json!([statuses[0], sim.dice.pick(&statuses[1..])])]);

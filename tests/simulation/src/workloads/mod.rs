@@ -3,7 +3,10 @@
 pub mod approvals;
 pub mod deliveries;
 pub mod events;
+pub mod runs;
+pub mod sources;
 pub mod waits;
+pub mod workflows;
 
 use std::sync::Arc;
 use std::time::Duration;

@@ -75,7 +75,7 @@ async fn read(sim: &Sim) {
     sim.request(READ_WAIT).on(wait.id()).query(query).once(&Value::Null).await;
 }
 
-async fn cancel(sim: &Sim) {
+pub async fn cancel(sim: &Sim) {
     let Some(wait) = sim.recent(REGISTER) else { return };
     sim.request(CANCEL_WAIT).on(wait.id()).retried(&Value::Null).await;
 }

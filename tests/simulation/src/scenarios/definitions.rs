@@ -1,0 +1,130 @@
+//! Tasks, event sources and workflows under a crowd, and a schedule over several days.
+
+use std::time::Duration;
+
+use serde_json::json;
+use waitpoint_engine::Settings;
+
+use super::Scenario;
+use super::mixed::{EVERYTHING, crowd};
+use crate::check::{Checked, Evidence, Promise, ensure};
+use crate::json::Fields;
+use crate::sim::Sim;
+use crate::workloads::approvals::APPROVALS;
+use crate::workloads::runs::{RUNS, save_task};
+use crate::workloads::sources::SOURCES;
+use crate::workloads::workflows::{WORKFLOWS, plain_step, publish, save_again, save_with_tasks};
+use crate::workloads::{Workload, step};
+
+const APPROVERS_ONLY: Workload = Workload { moves: &[], ..APPROVALS };
+
+pub const TASKS: Scenario = Scenario {
+    name: "tasks",
+    tune: |_| {},
+    script: |sim| Box::pin(crowd(sim, &[&APPROVERS_ONLY, &RUNS], 6)),
+    covers: &[
+        "POST /v1/tasks/{}/runs 201",
+        "POST /v1/tasks/{}/runs 200",
+        "POST /v1/tasks/{}/runs 409",
+        "POST /v1/runs/{}/cancel 200",
+        "POST /v1/runs/{}/cancel 409",
+        "GET /v1/runs/{} 200",
+        "run RUNNING",
+        "run SUCCEEDED",
+        "run FAILED",
+        "run TIMED_OUT",
+        "run CANCELLED",
+        "retried run SUCCEEDED",
+        "retried run TIMED_OUT",
+        "runTask DELIVERED",
+    ],
+};
+
+pub const CLAIMS: Scenario = Scenario {
+    name: "claims",
+    tune: |_| {},
+    script: |sim| Box::pin(crowd(sim, &[&SOURCES], 6)),
+    covers: &[
+        "event HELD",
+        "event CLAIMED",
+        "event HANDLED",
+        "event DISCARDED",
+        "wait TIMED_OUT",
+        "wait CANCELLED",
+    ],
+};
+
+pub const FLOWS: Scenario = Scenario {
+    name: "workflows",
+    tune: |_| {},
+    script: |sim| Box::pin(crowd(sim, &[&WORKFLOWS], 4)),
+    covers: &[
+        "PUT /v1/workflows/{} 200",
+        "event step SUCCEEDED",
+        "event step SKIPPED",
+        "event step TIMED_OUT",
+        "event step CANCELLED",
+    ],
+};
+
+pub const ALL_AT_ONCE: Scenario = Scenario {
+    name: "all at once",
+    tune: |_| {},
+    script: |sim| Box::pin(crowd(sim, EVERYTHING, 10)),
+    covers: &[
+        "wait RESUMED",
+        "approval APPROVED",
+        "run SUCCEEDED",
+        "event CLAIMED",
+        "event step SUCCEEDED",
+    ],
+};
+
+pub const SAVED_AGAIN: Scenario = Scenario {
+    name: "saved again",
+    tune: |profile| profile.settings = Settings::distributed(),
+    script: step!(saved_again),
+    covers: &["PUT /v1/workflows/{} 200"],
+};
+
+pub const SCHEDULE: Scenario = Scenario {
+    name: "schedule",
+    tune: |_| {},
+    script: step!(schedule),
+    covers: &["run SUCCEEDED"],
+};
+
+/// Events that come while a workflow is being replaced start a run of one version or the other.
+async fn saved_again(sim: &Sim) -> Checked {
+    let steps = [plain_step("step0", &["a", "b", "c"])];
+    save_with_tasks(sim, &json!({"steps": steps}), 1).await;
+    let both = async {
+        for _ in 0..6 {
+            futures::join!(save_again(sim), publish(sim), publish(sim));
+        }
+    };
+    sim.storm(both).await;
+    Evidence::gather(sim).await?.check()
+}
+
+/// The simulation begins at midnight on the first of these days, and a storm rages over each day's firing.
+async fn schedule(sim: &Sim) -> Checked {
+    let (days, midnight) = (["2027-01-02", "2027-01-03", "2027-01-04"], sim.now());
+    let config = json!({"eventCode": "tick", "businessKey": "${schedule.date}"});
+    let task = json!({"config": config, "schedule": {"expression": "cron(3 0 * * ? *)"}});
+    save_task(sim, "daily", task).await;
+    for (day, _) in (0..).zip(days) {
+        sim.scheduler.sleep_until(midnight + Duration::from_secs(day * 86_400)).await;
+        sim.storm(sim.sleep(Duration::from_secs(240))).await;
+        sim.rest().await?;
+    }
+    let evidence = Evidence::gather(sim).await?;
+    let fired: Vec<_> = evidence.views_of("tick").map(|tick| tick.text("businessKey")).collect();
+    let once = fired == days && evidence.runs.len() == days.len();
+    ensure!(once, Promise::Once, "it fired for {fired:?}: {:?}", evidence.runs);
+    for (day, run) in (0..).zip(&evidence.runs) {
+        let due = midnight + Duration::from_secs(day * 86_400 + 179);
+        ensure!(run.stamp("createdAt") > due, Promise::Api, "it fired early: {run}");
+    }
+    evidence.check()
+}

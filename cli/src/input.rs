@@ -37,6 +37,10 @@ pub fn json(flag: &str, argument: &str) -> Result<Json> {
         ),
     };
     let bytes = bytes.with_context(|| format!("{flag}: cannot read {place}"))?;
+    ensure!(
+        !bytes.trim_ascii().is_empty(),
+        "{flag}: {place} is empty; give JSON, or leave the flag out"
+    );
     Json::parse(&bytes)
         .map_err(|invalid| anyhow!("{flag}: {place} {}{advice}", invalid.errors()[0].message))
 }

@@ -5,14 +5,14 @@ import json
 import pytest
 
 from support.cli import finish, variables_of
-from support.common import has, unique
+from support.common import ROOT, has, unique
 
 pytestmark = pytest.mark.hosts("local")
 
 SECRET = "s3cret-of-the-sender"
 
 # Each definition comes before those that it names.
-SEVERAL_KINDS = """\
+EVERY_KIND = """\
 kind: workflow
 name: NAME
 steps:
@@ -42,9 +42,18 @@ published: false
 description: "Not a variable: ${env::HOME}"
 config: {action: WAIT_APPROVAL, allowedOperatorIds: [NAME]}
 ---
+kind: task
+name: NAME.scan
+config: {action: PROBE_FILE, fileResourceId: NAME, eventCode: NAME.landed}
+---
 kind: EventSource
 name: NAME
 eventCode: NAME.held
+---
+kind: file-resource
+name: NAME
+type: S3
+bucket: inbox
 ---
 kind: hook
 name: NAME
@@ -101,27 +110,47 @@ def task(more="", config="{eventCode: NAME.ready}"):
 
 
 @pytest.mark.hosts("local", "stack")
-def test_definitions_are_saved_once(files):
-    files.write("all.yaml", SEVERAL_KINDS)
-    assert files.effects("--dry-run", HOOK_SECRET=SECRET) == ["CREATED"] * 7
+def test_every_kind_is_saved_once(files):
+    files.write("all.yaml", EVERY_KIND)
+    assert files.effects("--dry-run", HOOK_SECRET=SECRET) == ["CREATED"] * 9
     files.stored("accounts", 404)
-    assert files.effects(HOOK_SECRET=SECRET) == ["CREATED"] * 7
-    assert files.effects(HOOK_SECRET=SECRET) == ["UNCHANGED"] * 7
+    assert files.effects(HOOK_SECRET=SECRET) == ["CREATED"] * 9
+    assert files.effects(HOOK_SECRET=SECRET) == ["UNCHANGED"] * 9
     has(files.stored("tasks"), version=1, publishedVersion=1)
+    has(files.stored("file-resources"), kind="S3", bucket="inbox")
     draft = files.api.get(f"/v1/tasks/{files.name}.ask").expect(200)
     has(draft, publishedVersion=None, description="Not a variable: ${env:HOME}")
 
 
 def test_values_arrive_as_they_were_written(files):
-    files.apply(stdin=SEVERAL_KINDS, HOOK_SECRET=SECRET)
+    files.apply(stdin=EVERY_KIND, HOOK_SECRET=SECRET)
     out, _ = files.run("run", files.name)
     assert '"businessKey":"007"' in out
     assert '{"z":123456789012345678901234567890,"007":"no","day":"2027-01-02","price":1.10}' in out
 
 
+@pytest.mark.parametrize("flags", [[], ["--json"]])
+def test_an_export_holds_no_secret_and_applies_as_no_change(launch, terminal, tmp_path, flags):
+    files = Definitions(terminal, launch().api, tmp_path)
+    files.apply(stdin=EVERY_KIND, HOOK_SECRET=SECRET)
+    files.run("accounts", "keys", "issue", "admin")
+    export, _ = files.run("export", *flags)
+    assert SECRET not in export and "createdAt" not in export
+    assert files.effects(stdin=export) == ["UNCHANGED"] * 10
+    assert files.effects(stdin=export.replace(".pushed", ".merged")).count("REPLACED") == 1
+    edited = EVERY_KIND.replace(".pushed", ".merged")
+    assert files.effects(stdin=edited, HOOK_SECRET=SECRET) == ["UNCHANGED"] * 9
+
+
+def test_the_manuals_example_applies(launch, terminal, tmp_path):
+    files = Definitions(terminal, launch().api, tmp_path)
+    example = (ROOT / "docs/cli.md").read_text().split("```yaml\n")[1].split("```")[0]
+    assert files.effects(stdin=example, GITHUB_HOOK_SECRET=SECRET) == ["CREATED"] * 3
+
+
 def test_a_dry_run_shows_the_lines_that_would_change(files):
-    files.apply(stdin=task("retries: 1"))
-    out, err = files.apply("--dry-run", stdin=task("retries: 2"))
+    files.apply(stdin=task("retries: 1", "{eventCode: a, summary: b}"))
+    out, err = files.apply("--dry-run", stdin=task("retries: 2", "{summary: b, eventCode: a}"))
     [change] = json.loads(out)
     assert [line for line in change["diff"] if line[0] in "+-"] == ["- retries: 1", "+ retries: 2"]
     assert "- retries: 1\n+ retries: 2" in err

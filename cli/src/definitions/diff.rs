@@ -10,7 +10,7 @@ const CONTEXT_LINES: usize = 3;
 
 /// Lines that begin with `+`, `-` or a space. `before` is null for a new definition.
 pub fn diff(before: &Value, after: &Value) -> Vec<String> {
-    let [before, after] = [before, after].map(|side| match side {
+    let [before, after] = [&ordered_like(before, after), after].map(|side| match side {
         Value::Null => String::new(),
         _ => to_yaml(&written_fields(side.clone()).into()),
     });
@@ -22,4 +22,21 @@ pub fn diff(before: &Value, after: &Value) -> Vec<String> {
             .collect::<Vec<_>>()
     });
     hunks.collect::<Vec<_>>().join(&"  …".to_owned())
+}
+
+/// The order of fields means nothing, and would bury the lines that do.
+fn ordered_like(value: &Value, model: &Value) -> Value {
+    match (value, model) {
+        (Value::Object(fields), Value::Object(wanted)) => {
+            let shared = wanted.keys().filter(|key| fields.contains_key(*key));
+            let keys = shared.chain(fields.keys().filter(|key| !wanted.contains_key(*key)));
+            keys.map(|key| (key.clone(), ordered_like(&value[key], &model[key]))).collect()
+        }
+        (Value::Array(items), _) => items
+            .iter()
+            .enumerate()
+            .map(|(index, item)| ordered_like(item, &model[index]))
+            .collect(),
+        _ => value.clone(),
+    }
 }

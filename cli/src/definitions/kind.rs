@@ -64,9 +64,8 @@ impl FromStr for Kind {
         let letters = |text: &str| text.to_lowercase().replace(['-', '_', ' '], "");
         let spelled =
             |kind: &Self| [kind.word(), kind.collection()].map(letters).contains(&letters(text));
-        Self::ALL
-            .into_iter()
-            .find(spelled)
-            .ok_or_else(|| format!("must be one of {}", Self::ALL.map(Self::word).join(", ")))
+        Self::ALL.into_iter().find(spelled).ok_or_else(|| {
+            format!("must be one of {}, not {text:?}", Self::ALL.map(Self::word).join(", "))
+        })
     }
 }

@@ -68,12 +68,7 @@ impl<'a> Reader<'a> {
             Some(Ok((event, span))) => Ok((event, span.start.line())),
             Some(Err(error)) => {
                 let line = error.marker().line();
-                let written = self.text.lines().nth(line.saturating_sub(1)).unwrap_or_default();
-                let advice = if written.contains("${") {
-                    "; inside { } or [ ], put a ${…} in quotes"
-                } else {
-                    ""
-                };
+                let advice = advice(self.text, line);
                 Err((line, format!("this is not valid YAML: {}{advice}", error.info())))
             }
         }
@@ -202,6 +197,19 @@ impl<'a> Reader<'a> {
             }
         }
         Ok(fields.into())
+    }
+}
+
+/// The usual causes of a syntax error that are hard to see. It may be noticed a line late.
+fn advice(text: &str, line: usize) -> &'static str {
+    let near =
+        |what| text.lines().take(line).skip(line.saturating_sub(2)).any(|near| near.contains(what));
+    if near("\u{a0}") {
+        "; replace the no-break space here or just above with an ordinary one"
+    } else if near("${") {
+        "; inside { } or [ ], put a ${…} in quotes"
+    } else {
+        ""
     }
 }
 

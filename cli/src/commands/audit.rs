@@ -1,12 +1,11 @@
 //! `waitpoint audit`.
 
 use anyhow::Result;
-use serde_json::Value;
 
 use super::Session;
 use crate::client::{Limit, Request};
 use crate::exit::Exit;
-use crate::output::{Cell, Column, plain};
+use crate::output::{Cell, Column};
 
 const HELP: &str = "\
 Examples:
@@ -18,7 +17,8 @@ const COLUMNS: &[Column] = &[
     Column("WHO", Cell::Text("/account")),
     Column("VIA", Cell::Text("/via")),
     Column("DID", Cell::Whole("/action")),
-    Column("TO", Cell::Made(target)),
+    Column("KIND", Cell::Text("/kind")),
+    Column("TARGET", Cell::Whole("/target")),
     Column("DETAIL", Cell::Text("/detail")),
 ];
 
@@ -33,8 +33,4 @@ impl Options {
     pub async fn run(self, session: &Session) -> Result<Exit> {
         session.list(Request::get(&["audit"]), self.limit, COLUMNS, "changes yet").await
     }
-}
-
-fn target(entry: &Value) -> String {
-    format!("{} {}", plain(&entry["kind"]), plain(&entry["target"]))
 }

@@ -5,6 +5,7 @@ mod apply;
 mod approvals;
 mod ask;
 mod audit;
+mod backup;
 mod cancel;
 mod completions;
 mod decide;
@@ -64,6 +65,12 @@ enum Command {
     Serve(serve::Options),
     #[command(flatten)]
     Client(Box<ClientCommand>),
+    /// Save a local server's data in a file
+    #[command(after_help = backup::BACKUP_HELP)]
+    Backup(backup::Options),
+    /// Fill an empty data directory from a backup
+    #[command(after_help = backup::RESTORE_HELP)]
+    Restore(backup::Options),
     /// Print a completion script for your shell
     Completions(completions::Options),
 }
@@ -158,6 +165,8 @@ impl Cli {
         match self.command {
             Command::Demo => demo::run().await,
             Command::Serve(options) => serve::run(options).await.map(|()| Exit::Success),
+            Command::Backup(options) => options.backup(),
+            Command::Restore(options) => options.restore(),
             Command::Completions(options) => options.run(),
             Command::Client(command) => {
                 let client = Client::new(self.connection.resolve()?)?;

@@ -1,6 +1,7 @@
 //! `waitpoint serve`: the same routes and engine as on AWS, in one process.
 
 mod admin_key;
+mod backups;
 mod listener;
 mod service;
 
@@ -19,6 +20,7 @@ use waitpoint_listers::Listers;
 use waitpoint_validation::address::AllowedHost;
 
 use crate::local;
+pub use backups::socket_path as backup_socket;
 use service::Service;
 
 #[derive(clap::Args)]
@@ -67,6 +69,7 @@ pub struct Server {
     pub admin_key: admin_key::AdminKey,
     listener: TcpListener,
     service: Arc<Service>,
+    directory: Arc<DataDirectory>,
 }
 
 impl Server {
@@ -95,7 +98,7 @@ impl Server {
         };
         let service = Service::open(directory.clone(), settings, lister)?;
         directory.write_private(local::URL_FILE, &format!("{url}\n"))?;
-        Ok(Self { url, admin_key, listener, service })
+        Ok(Self { url, admin_key, listener, service, directory })
     }
 
     fn announce(&self) {
@@ -110,6 +113,7 @@ impl Server {
         tokio::select! {
             () = listener::serve(self.listener, self.service.clone(), stop) => {}
             () = self.service.keep_open() => {}
+            () = backups::serve(self.directory.path(), &self.service) => {}
         }
         self.service.close().await
     }

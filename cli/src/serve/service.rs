@@ -87,10 +87,14 @@ impl Service {
         self.running.lock().router.clone()
     }
 
+    pub fn store(&self) -> Arc<EmbeddedStore> {
+        self.running.lock().store.clone()
+    }
+
     /// Never returns. While the store is closed, every request is answered with a 503.
     pub async fn keep_open(&self) {
         loop {
-            let store = self.running.lock().store.clone();
+            let store = self.store();
             let cause = store.failed().await;
             tracing::error!(
                 cause,

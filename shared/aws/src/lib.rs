@@ -8,6 +8,7 @@ mod fault;
 mod host;
 mod lambda;
 #[cfg(feature = "queue")]
+mod metrics;
 mod queue;
 mod sdk;
 

@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 
 use waitpoint_engine::FORMAT;
 
+const STORE: &str = "store";
+
 #[derive(Debug, thiserror::Error)]
 pub enum OpenError {
     #[error(
@@ -51,7 +53,7 @@ impl DataDirectory {
             TryLockError::Error(error) => failed(error),
         })?;
         // The store holds webhook secrets, whatever the mode of a directory that was there before.
-        builder.create(path.join("store")).map_err(failed)?;
+        builder.create(path.join(STORE)).map_err(failed)?;
         let directory = Self { path: path.to_owned(), _lock: lock };
         if format.is_none() {
             directory.write_private("format", &format!("{FORMAT}\n")).map_err(failed)?;
@@ -61,6 +63,14 @@ impl DataDirectory {
 
     pub fn path(&self) -> &Path {
         &self.path
+    }
+
+    pub(crate) fn store_path(&self) -> PathBuf {
+        self.path.join(STORE)
+    }
+
+    pub fn has_data(path: &Path) -> bool {
+        fs::read_dir(path.join(STORE)).is_ok_and(|mut entries| entries.next().is_some())
     }
 
     /// Writes a file that only its owner can read: whole or not at all, and durably.

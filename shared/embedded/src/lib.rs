@@ -1,6 +1,7 @@
 //! Waitpoint's store and background work inside one process.
 
 mod background;
+pub mod backup;
 mod codec;
 mod directory;
 mod expiry;

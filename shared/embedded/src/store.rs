@@ -16,6 +16,7 @@ use waitpoint_engine::ports::{
 };
 use waitpoint_validation::Stamp;
 
+use crate::backup::Snapshot;
 use crate::gaps::just_after;
 use crate::table::Table;
 use crate::{DataDirectory, OpenError, codec};
@@ -65,7 +66,7 @@ impl EmbeddedStore {
 
     pub fn open_in(directory: Arc<DataDirectory>) -> Result<Arc<Self>, OpenError> {
         let (state, latest_stamp) =
-            State::open(&directory.path().join("store")).map_err(|error| match error {
+            State::open(&directory.store_path()).map_err(|error| match error {
                 fjall::Error::Io(error) => OpenError::Io(directory.path().to_owned(), error),
                 other => OpenError::Damaged(directory.path().to_owned(), other.to_string()),
             })?;
@@ -112,6 +113,15 @@ impl EmbeddedStore {
         }
     }
 
+    /// Everything that has been committed, and so everything that has been acknowledged.
+    pub fn snapshot(&self) -> Result<Snapshot, StoreError> {
+        self.with(|state| {
+            let trees =
+                [&state.records, &state.channels, &state.indexes].map(|table| table.tree.clone());
+            Ok(Snapshot { view: state.database.snapshot(), trees })
+        })
+    }
+
     /// The trees that hold items, for reading without the lock.
     pub(crate) fn item_trees(&self) -> Result<[fjall::Keyspace; 2], StoreError> {
         self.with(|state| Ok([state.records.tree.clone(), state.channels.tree.clone()]))
@@ -147,20 +157,25 @@ fn failed(error: fjall::Error) -> StoreError {
     }
 }
 
+/// The trees of records, channels and indexes.
+pub(crate) fn open_trees(path: &Path) -> fjall::Result<(Database, [fjall::Keyspace; 3])> {
+    let builder =
+        Database::builder(path).cache_size(CACHE_BYTES).max_journaling_size(JOURNAL_BYTES);
+    let database = builder.manual_journal_persist(true).open()?;
+    let options = || {
+        KeyspaceCreateOptions::default()
+            .max_memtable_size(MEMTABLE_BYTES)
+            .manual_journal_persist(true)
+    };
+    let tree = |name| database.keyspace(name, options);
+    let trees = [tree("records")?, tree("channels")?, tree("indexes")?];
+    Ok((database, trees))
+}
+
 impl State {
     fn open(path: &Path) -> fjall::Result<(Self, Stamp)> {
-        let builder =
-            Database::builder(path).cache_size(CACHE_BYTES).max_journaling_size(JOURNAL_BYTES);
-        let database = builder.manual_journal_persist(true).open()?;
-        let table = |name| {
-            database
-                .keyspace(name, || {
-                    KeyspaceCreateOptions::default().max_memtable_size(MEMTABLE_BYTES)
-                })
-                .map(Table::new)
-        };
-        let (records, channels, indexes) =
-            (table("records")?, table("channels")?, table("indexes")?);
+        let (database, trees) = open_trees(path)?;
+        let [records, channels, indexes] = trees.map(Table::new);
         let number =
             |bytes: &[u8]| bytes.last_chunk().map_or(0, |bytes| u64::from_be_bytes(*bytes));
         let mut feed = VecDeque::new();

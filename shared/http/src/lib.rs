@@ -4,6 +4,7 @@
 
 mod call;
 mod link_page;
+pub mod openapi;
 mod problem;
 mod reply;
 mod router;

@@ -111,7 +111,7 @@ impl Router {
         let Some(found) = &found else {
             return Err(Problem::new(
                 Code::NotFound,
-                "there is no such route; check the path against the API reference",
+                "there is no such route; GET /openapi.json lists them",
             ));
         };
         let route = route.ok_or_else(|| {

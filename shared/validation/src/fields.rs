@@ -117,6 +117,11 @@ impl<'a> Fields<'a> {
         self.templated
     }
 
+    /// The fields that have been asked for so far.
+    pub fn known(&self) -> impl Iterator<Item = &'static str> {
+        self.known.iter().copied()
+    }
+
     /// Accepts these fields without reading them.
     pub fn ignore(&mut self, names: &[&'static str]) {
         self.known.extend(names);

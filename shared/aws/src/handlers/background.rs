@@ -2,11 +2,11 @@
 
 use serde_json::json;
 use waitpoint_engine::{Engine, Id, Result};
-use waitpoint_validation::{Fields, Json};
+use waitpoint_validation::{Fields, Json, LocalTime, Stamp};
 
 use super::unexpected;
-use crate::Invocation;
 use crate::lambda::{Trigger, messages, stream};
+use crate::{Invocation, metrics};
 
 pub async fn wait_resume(engine: &Engine, invocation: &Invocation) -> Result<Json> {
     match invocation.trigger() {
@@ -21,10 +21,16 @@ pub async fn wait_resume(engine: &Engine, invocation: &Invocation) -> Result<Jso
             .await
         }
         Trigger::Direct if is_sweep(invocation) => {
-            invocation.in_time(engine.sweep()).await?;
+            // The figures come first, so that they show the last pulse's journey and not this one's start.
+            let reported = invocation.in_time(metrics::report(engine)).await;
+            invocation.in_time(engine.sweep()).await.and(reported)?;
             Ok(Json::of(&json!({"swept": true})))
         }
-        _ => unexpected(r#"a stream batch, an SQS batch or {"sweep":true}"#),
+        Trigger::Direct if let Some(since) = replay_from(invocation) => {
+            invocation.in_time(engine.replay(since)).await?;
+            Ok(Json::of(&json!({"replayingFrom": since.to_string()})))
+        }
+        _ => unexpected(r#"a stream batch, an SQS batch, {"sweep":true} or {"replay":"<time>"}"#),
     }
 }
 
@@ -41,6 +47,14 @@ pub(super) async fn run_timers(engine: &Engine, invocation: &Invocation) -> Resu
 
 fn is_sweep(invocation: &Invocation) -> bool {
     Fields::parse(invocation.bytes(), |fields| fields.get("sweep").flag()) == Ok(Some(true))
+}
+
+fn replay_from(invocation: &Invocation) -> Option<Stamp> {
+    Some(
+        Fields::parse(invocation.bytes(), |fields| fields.get("replay").parsed::<LocalTime>())
+            .ok()??
+            .stamp(),
+    )
 }
 
 async fn run_timer(engine: &Engine, body: &str) -> Result<()> {

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 use waitpoint_validation::action::DeliveryStatus;
+use waitpoint_validation::task::RunStatus;
 use waitpoint_validation::{Choice, Name, Stamp};
 
 use crate::access::Permission;
@@ -60,6 +61,28 @@ pub struct ScheduleStatus {
     pub last_run_id: Option<Id>,
     pub last_run_status: Option<&'static str>,
     pub last_success_at: Option<String>,
+}
+
+impl Status {
+    /// What both hosts report as metrics.
+    pub fn figures(&self) -> [(&'static str, f64); 6] {
+        let failed = [RunStatus::Failed, RunStatus::TimedOut].map(|status| Some(status.word()));
+        let failing =
+            self.schedules.iter().filter(|schedule| failed.contains(&schedule.last_run_status));
+        [
+            ("stream_lag_seconds", self.stream_lag_seconds),
+            ("overdue_timers", self.overdue_timers as f64),
+            ("set_aside_records", self.set_aside_records as f64),
+            (
+                "oldest_pending_delivery_seconds",
+                self.oldest_pending_delivery
+                    .as_ref()
+                    .map_or(0.0, |oldest| oldest.age_seconds as f64),
+            ),
+            ("dead_deliveries", self.dead_deliveries as f64),
+            ("failing_schedules", failing.count() as f64),
+        ]
+    }
 }
 
 impl Engine {

@@ -1,11 +1,10 @@
-use serde::Serialize;
-use waitpoint_engine::Error;
 use waitpoint_engine::hooks::Incoming;
 use waitpoint_validation::event::Batch;
 use waitpoint_validation::{Json, cloud_event};
 
+use super::batch;
+use crate::Call;
 use crate::reply::{Reply, created_if, json, ok};
-use crate::{Call, Problem};
 
 pub async fn publish(call: Call<'_>) -> Reply {
     call.no_query()?;
@@ -15,35 +14,8 @@ pub async fn publish(call: Call<'_>) -> Reply {
 }
 
 pub async fn publish_batch(call: Call<'_>) -> Reply {
-    #[derive(Serialize)]
-    #[serde(untagged)]
-    enum Entry {
-        Stored { status: u16, event: Json },
-        Refused { status: u16, error: Json },
-    }
-    #[derive(Serialize)]
-    struct Results {
-        results: Vec<Entry>,
-    }
     let Batch(requests) = call.json()?;
-    let requests = requests.into_iter().map(|request| request.map_err(Error::from)).collect();
-    let results = call.engine.publish_all(call.caller(), requests).await.into_iter().map(
-        |result| match result {
-            Ok(published) => Entry::Stored {
-                status: created_if(published.repeat.is_none()).as_u16(),
-                event: Json::of(&published.view()),
-            },
-            Err(error) => {
-                let problem = Problem::from(error);
-                problem.log(call.request_id);
-                Entry::Refused {
-                    status: problem.code.status().as_u16(),
-                    error: Json::of(&problem.document(call.request_id)),
-                }
-            }
-        },
-    );
-    ok(&Results { results: results.collect() })
+    ok(&batch::publish_all(call.engine, call.caller(), requests, call.request_id).await)
 }
 
 /// The query is left alone: it belongs to the sender, who may add anything.

@@ -2,6 +2,7 @@
 
 mod accounts;
 mod approvals;
+pub mod batch;
 mod definitions;
 mod deliveries;
 mod events;
@@ -55,6 +56,8 @@ pub fn deciding() -> Vec<Route> {
 pub fn all() -> Vec<Route> {
     let rest = vec![
         route!(GET "/healthz", OPEN, health),
+        route!(GET "/openapi.json", OPEN, openapi),
+        route!(GET "/metrics", ADMIN, operations::metrics),
         route!(GET "/v1/events", OPERATOR, events::list),
         route!(GET "/v1/events/{id}", OPERATOR, events::read),
         route!(POST "/v1/waits", OPERATOR, waits::register),
@@ -103,4 +106,8 @@ pub fn all() -> Vec<Route> {
 
 async fn health(_: Call<'_>) -> Reply {
     ok(&serde_json::json!({"status": "ok"}))
+}
+
+async fn openapi(_: Call<'_>) -> Reply {
+    ok(&crate::openapi::document(&all()).map_err(waitpoint_engine::Error::Internal)?)
 }

@@ -25,11 +25,15 @@ pub struct Server {
 
 fn launch(binary: &str, dir: &std::path::Path) -> Result<(Child, BufReader<ChildStdout>, String)> {
     let mut command = Command::new(binary);
-    command.args(["serve", "--listen", "127.0.0.1:0", "--allow-host", "127.0.0.1", "--data-dir"]).arg(dir);
+    command
+        .args(["serve", "--listen", "127.0.0.1:0", "--allow-host", "127.0.0.1", "--data-dir"])
+        .arg(dir);
     let mut process = command.env("WAITPOINT_ADMIN_KEY", KEY).stdout(Stdio::piped()).spawn()?;
-    let (mut output, mut line) = (BufReader::new(process.stdout.take().context("no output")?), String::new());
+    let (mut output, mut line) =
+        (BufReader::new(process.stdout.take().context("no output")?), String::new());
     output.read_line(&mut line)?;
-    let address = line.trim().split_once("http://").context("the server did not start")?.1.to_owned();
+    let address =
+        line.trim().split_once("http://").context("the server did not start")?.1.to_owned();
     Ok((process, output, address))
 }
 
@@ -59,7 +63,11 @@ impl Server {
     }
 
     /// Runs `each` for every number below `count`, from `CLIENTS` connections. Gives the rate a second.
-    pub async fn repeat(&self, count: usize, each: impl AsyncFn(&mut Client, usize) -> Result<()>) -> Result<f64> {
+    pub async fn repeat(
+        &self,
+        count: usize,
+        each: impl AsyncFn(&mut Client, usize) -> Result<()>,
+    ) -> Result<f64> {
         let (started, each) = (Instant::now(), &each);
         let client = |first| async move {
             let mut client = self.client().await?;
@@ -74,7 +82,8 @@ impl Server {
 
     pub fn resident_megabytes(&self) -> Result<f64> {
         let status = std::fs::read_to_string(format!("/proc/{}/status", self.process.id()))?;
-        let kilobytes = status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.trim().strip_suffix(" kB"));
+        let kilobytes =
+            status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.trim().strip_suffix(" kB"));
         Ok(kilobytes.context("no VmRSS")?.parse::<f64>()? / 1024.0)
     }
 }
@@ -92,17 +101,30 @@ pub struct Client {
 }
 
 impl Client {
-    pub async fn send(&mut self, method: &str, path: &str, body: String) -> Result<http::Response<Bytes>> {
+    pub async fn send(
+        &mut self,
+        method: &str,
+        path: &str,
+        body: String,
+    ) -> Result<http::Response<Bytes>> {
         let request = http::Request::builder().method(method).uri(path).header("host", &self.host);
         let request = if path.starts_with("/console") {
-            request.header("cookie", &self.cookie).header("content-type", "application/x-www-form-urlencoded")
+            request
+                .header("cookie", &self.cookie)
+                .header("content-type", "application/x-www-form-urlencoded")
         } else {
             request.header("authorization", format!("Bearer {KEY}"))
         };
         self.sender.ready().await?;
-        let (head, body) = self.sender.send_request(request.body(Full::from(body))?).await?.into_parts();
+        let (head, body) =
+            self.sender.send_request(request.body(Full::from(body))?).await?.into_parts();
         let body = body.collect().await?.to_bytes();
-        ensure!(head.status.as_u16() < 400, "{method} {path}: {} {}", head.status, String::from_utf8_lossy(&body));
+        ensure!(
+            head.status.as_u16() < 400,
+            "{method} {path}: {} {}",
+            head.status,
+            String::from_utf8_lossy(&body)
+        );
         Ok(http::Response::from_parts(head, body))
     }
 

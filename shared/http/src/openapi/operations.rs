@@ -148,8 +148,12 @@ fn of_approvals_and_runs(route: &str) -> Option<Operation> {
         }
         "GET /v1/file-resources/{id}/folders" => {
             operation("listFolders", "List the folders in a folder")
-                .query(vec![("path", text(FILE_PATH_CHARS))])
-                .answers(200, "Success", free_object())
+                .query(vec![
+                    ("path", text(FILE_PATH_CHARS)),
+                    ("limit", number(1..=PAGE_ITEMS)),
+                    ("cursor", string()),
+                ])
+                .answers(200, "Their paths, by name", page(string()))
         }
         "POST /v1/tasks/{name}/runs" => {
             operation("startRun", "Run a task").takes("NewRun").creates("Run")

@@ -92,6 +92,10 @@ Parameters:
     Type: CommaDelimitedList
     Default: ""
     Description: SQS queues that sink actions may send to.
+  HandlerQueueArns:
+    Type: CommaDelimitedList
+    Default: ""
+    Description: SQS queues that Conductor event handlers may take messages from.
   TargetEventBusArns:
     Type: CommaDelimitedList
     Default: ""
@@ -125,6 +129,7 @@ Conditions:
   HasCallbackStateMachines: !Not [!Equals [!Join ["", !Ref CallbackStateMachineArns], ""]]
   HasCallbackFunctions: !Not [!Equals [!Join ["", !Ref CallbackFunctionArns], ""]]
   HasTargetQueues: !Not [!Equals [!Join ["", !Ref TargetQueueArns], ""]]
+  HasHandlerQueues: !Not [!Equals [!Join ["", !Ref HandlerQueueArns], ""]]
   HasTargetEventBuses: !Not [!Equals [!Join ["", !Ref TargetEventBusArns], ""]]
   HasTargetFunctions: !Not [!Equals [!Join ["", !Ref TargetFunctionArns], ""]]
   HasTargetStateMachines: !Not [!Equals [!Join ["", !Ref TargetStateMachineArns], ""]]
@@ -728,6 +733,12 @@ Resources:
                 - Effect: Allow
                   Action: [sqs:SendMessage, sqs:GetQueueUrl]
                   Resource: !Ref TargetQueueArns
+                - !Ref AWS::NoValue
+              - !If
+                - HasHandlerQueues
+                - Effect: Allow
+                  Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:ChangeMessageVisibility, sqs:GetQueueUrl]
+                  Resource: !Ref HandlerQueueArns
                 - !Ref AWS::NoValue
               - !If
                 - HasTargetEventBuses

@@ -7,10 +7,11 @@ use anyhow::Result;
 use parking_lot::Mutex;
 use tokio::task::JoinSet;
 use waitpoint_embedded::{Background, DataDirectory, EmbeddedStore, Timers};
-use waitpoint_engine::ports::{Lister, Sender};
+use waitpoint_engine::ports::Lister;
 use waitpoint_engine::{Engine, Ports, Settings};
 use waitpoint_host::{SystemClock, SystemEntropy, settings};
 use waitpoint_http::{Router, routes};
+use waitpoint_scripts::QuickJs;
 use waitpoint_senders::{BrokerSettings, Config, Mail, Senders};
 
 pub struct Service {
@@ -22,7 +23,7 @@ pub struct Service {
 struct Parts {
     directory: Arc<DataDirectory>,
     settings: Settings,
-    sender: Arc<dyn Sender>,
+    sender: Arc<Senders>,
     lister: Arc<dyn Lister>,
 }
 
@@ -48,6 +49,8 @@ impl Parts {
         let ports = Ports {
             queue: Some(timers.clone()),
             sender: Some(self.sender.clone()),
+            receiver: Some(self.sender.clone()),
+            scripts: Some(Arc::new(QuickJs::default())),
             lister: Some(self.lister.clone()),
             ..Ports::new(store.clone(), clock.clone(), Arc::new(SystemEntropy))
         };

@@ -14,7 +14,7 @@ use waitpoint_host::settings;
 use waitpoint_senders::{Config, Mail, Senders};
 
 pub struct WithMail {
-    others: Senders,
+    others: Arc<Senders>,
     mail: Option<SecretMail>,
 }
 
@@ -26,7 +26,7 @@ struct SecretMail {
 }
 
 impl WithMail {
-    pub fn from_env(others: Senders, sdk: &SdkConfig) -> anyhow::Result<Self> {
+    pub fn from_env(others: Arc<Senders>, sdk: &SdkConfig) -> anyhow::Result<Self> {
         let Some(secret_arn) = settings::text("WAITPOINT_SMTP_SECRET_ARN")? else {
             return Ok(Self { others, mail: None });
         };

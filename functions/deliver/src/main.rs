@@ -1,4 +1,4 @@
-//! Sends the deliveries that the delivery queue names.
+//! Does what the delivery queue names: deliveries, event handlers' executions and polls of their queues.
 
 mod mail;
 
@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use waitpoint_aws::{Host, handlers, serve};
 use waitpoint_host::settings;
+use waitpoint_scripts::QuickJs;
 use waitpoint_senders::{Aws, BrokerSettings, Config, Senders};
 
 #[tokio::main(flavor = "current_thread")]
@@ -18,6 +19,9 @@ async fn main() -> anyhow::Result<()> {
             .map_or(BrokerSettings::None, BrokerSettings::Secret),
         ..Config::default()
     })?;
+    let senders = Arc::new(senders);
+    host.ports.receiver = Some(senders.clone());
+    host.ports.scripts = Some(Arc::new(QuickJs::default()));
     host.ports.sender = Some(Arc::new(mail::WithMail::from_env(senders, &host.sdk)?));
     let engine = host.engine();
     serve(async |invocation| handlers::deliver(&engine, invocation).await).await

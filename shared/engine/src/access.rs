@@ -2,7 +2,7 @@
 
 use waitpoint_validation::Name;
 use waitpoint_validation::account::{Account, Role};
-use waitpoint_validation::action::{Action, Target};
+use waitpoint_validation::action::{Action, Sink, Target};
 use waitpoint_validation::address::is_refused;
 use waitpoint_validation::template::has_expression;
 
@@ -32,7 +32,7 @@ pub enum Permission<'a> {
     UseEveryCode,
     /// Having the service's own credentials used on this destination.
     UseTarget(&'a str),
-    /// Running this task, or reading the runs of this task or workflow.
+    /// Running this task or Conductor workflow, or reading the runs of any definition of this name.
     UseTask(&'a str),
     /// A run's input, output and log.
     SeeInsideRuns,
@@ -127,6 +127,12 @@ impl Caller {
         }
     }
 
+    /// Checks a sink that this caller has chosen for a Conductor task.
+    pub(crate) fn vet_sink(&self, settings: &Settings, sink: &Sink) -> Result<()> {
+        self.require(Permission::UseTarget(&sink.to_string()))?;
+        settings.refuse_own("sink", sink.queue_name())
+    }
+
     /// Checks the actions that this caller wants run. `field` is where the request holds them.
     pub(crate) fn vet_actions(
         &self,
@@ -141,12 +147,7 @@ impl Caller {
             for destination in target.credentialed_destinations() {
                 self.require(Permission::UseTarget(&destination))?;
             }
-            if target
-                .aws_resource_name()
-                .is_some_and(|name| settings.reserved_targets.iter().any(|own| own == name))
-            {
-                return refuse("", "names one of Waitpoint's own queues or functions");
-            }
+            settings.refuse_own(&format!("{field}[{index}]"), target.aws_resource_name())?;
             match target {
                 Target::Webhook(webhook)
                     if is_refused(&webhook.origin(), &settings.allowed_hosts) =>
@@ -165,6 +166,15 @@ impl Caller {
                 }
                 _ => {}
             }
+        }
+        Ok(())
+    }
+}
+
+impl Settings {
+    pub(crate) fn refuse_own(&self, field: &str, resource: Option<&str>) -> Result<()> {
+        if resource.is_some_and(|name| self.reserved_targets.iter().any(|own| own == name)) {
+            return Err(Error::invalid(field, "names one of Waitpoint's own queues or functions"));
         }
         Ok(())
     }

@@ -6,10 +6,10 @@ use std::time::Duration;
 use waitpoint_validation::Stamp;
 use waitpoint_validation::address::AllowedHost;
 
-use crate::Result;
-use crate::ports::{Clock, Entropy, Lister, Queue, Sender, Store, Timer};
+use crate::ports::{Clock, Entropy, Lister, Queue, Receiver, Scripts, Sender, Store, Timer};
 use crate::runs::PlanCache;
 use crate::tracked::Watchers;
+use crate::{Error, Result};
 
 /// A process leaves out the ports that its work never reaches, and so need not link them.
 #[derive(Clone)]
@@ -21,13 +21,26 @@ pub struct Ports {
     pub queue: Option<Arc<dyn Queue>>,
     /// Needed wherever timers of the delivery lane run.
     pub sender: Option<Arc<dyn Sender>>,
+    /// Needed wherever timers of the delivery lane run.
+    pub receiver: Option<Arc<dyn Receiver>>,
+    /// Needed wherever timers of the delivery lane run, and for the routes of event handlers.
+    pub scripts: Option<Arc<dyn Scripts>>,
     /// Needed wherever timers of the probe lane run, and for the routes of file resources.
     pub lister: Option<Arc<dyn Lister>>,
 }
 
 impl Ports {
     pub fn new(store: Arc<dyn Store>, clock: Arc<dyn Clock>, entropy: Arc<dyn Entropy>) -> Self {
-        Self { store, clock, entropy, queue: None, sender: None, lister: None }
+        Self {
+            store,
+            clock,
+            entropy,
+            queue: None,
+            sender: None,
+            receiver: None,
+            scripts: None,
+            lister: None,
+        }
     }
 }
 
@@ -109,6 +122,11 @@ impl Engine {
     /// Unpredictable bits, for request ids and the like.
     pub fn random(&self) -> u64 {
         self.ports.entropy.random() as u64
+    }
+
+    pub(crate) fn scripts(&self) -> Result<&dyn Scripts> {
+        let missing = || Error::Internal("this process cannot run scripts".to_owned());
+        self.ports.scripts.as_deref().ok_or_else(missing)
     }
 
     /// The first moment at which every process's clock is past `stamp`.

@@ -25,6 +25,11 @@ choice! {
         Workflow = "workflow",
         EventSource = "source",
         TimeoutHandler = "handler",
+        ConductorWorkflow = "cworkflow",
+        EventHandler = "chandler",
+        Execution = "exec",
+        Inbox = "inbox",
+        Step = "step",
         Plan = "plan",
         Part = "part",
         Schedule = "schedule",
@@ -45,6 +50,9 @@ impl Kind {
             Self::FileResource => "file resource",
             Self::EventSource => "event source",
             Self::TimeoutHandler => "timeout handler",
+            Self::ConductorWorkflow => "Conductor workflow",
+            Self::EventHandler => "event handler",
+            Self::Step => "task",
             other => other.word(),
         }
     }

@@ -6,6 +6,7 @@
 pub mod access;
 pub mod accounts;
 pub mod approvals;
+pub mod conductor;
 pub mod definitions;
 pub mod deliveries;
 pub mod events;

@@ -2,6 +2,7 @@
 
 use http::{HeaderValue, StatusCode, header};
 use serde::Serialize;
+use serde_json::json;
 use waitpoint_engine::Error;
 use waitpoint_validation::{Choice, FieldError, Invalid, choice};
 
@@ -95,10 +96,33 @@ impl Problem {
     }
 
     pub fn response(&self, request_id: &str) -> Response {
-        let mut response = reply::json(self.code.status(), &self.document(request_id));
+        self.answer("application/problem+json", &self.document(request_id))
+    }
+
+    /// Conductor's shape, for the routes under `/api`. Its clients ask for a new token on `error`.
+    pub(crate) fn conductor_response(&self, request_id: &str) -> Response {
+        let each = |error: &FieldError| json!({"path": error.field, "message": error.message});
+        let mut document = json!({
+            "status": self.code.status().as_u16(),
+            "code": self.code,
+            "message": self.detail,
+            "instance": request_id,
+            "retryable": self.code == Code::Unavailable,
+        });
+        if !self.errors.is_empty() {
+            document["validationErrors"] = self.errors.iter().map(each).collect();
+        }
+        if self.code == Code::Unauthenticated {
+            document["error"] = "INVALID_TOKEN".into();
+        }
+        self.answer("application/json", &document)
+    }
+
+    fn answer(&self, content_type: &'static str, document: &impl Serialize) -> Response {
+        let mut response = reply::json(self.code.status(), document);
         let mut set =
             |name, value| response.headers_mut().insert(name, HeaderValue::from_static(value));
-        set(header::CONTENT_TYPE, "application/problem+json");
+        set(header::CONTENT_TYPE, content_type);
         match self.code {
             Code::Unauthenticated => set(header::WWW_AUTHENTICATE, "Bearer"),
             Code::Unavailable => set(header::RETRY_AFTER, "1"),

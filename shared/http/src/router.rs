@@ -130,13 +130,7 @@ impl Router {
     }
 
     async fn admit(&self, head: &Parts, permission: Permission<'_>) -> Result<Caller, Problem> {
-        let credentials = head
-            .headers
-            .get(header::AUTHORIZATION)
-            .and_then(|value| value.to_str().ok()?.trim().split_once(' '));
-        let Some((_, key)) =
-            credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
-        else {
+        let Some(key) = key_of(head) else {
             return Err(Problem::new(
                 Code::Unauthenticated,
                 "send a key in the header Authorization: Bearer <key>",
@@ -148,7 +142,11 @@ impl Router {
     }
 
     fn refusal(&self, head: &Parts, problem: &Problem, request_id: &str) -> Response {
-        let mut response = problem.response(request_id);
+        let mut response = if is_conductors(head) {
+            problem.conductor_response(request_id)
+        } else {
+            problem.response(request_id)
+        };
         if let (Code::MethodNotAllowed, Ok(found)) = (problem.code, self.paths.at(path_of(head))) {
             response.headers_mut().extend(
                 HeaderValue::try_from(methods(found.value)).map(|methods| (header::ALLOW, methods)),
@@ -161,6 +159,17 @@ impl Router {
     fn pattern(&self, head: &Parts) -> Option<&str> {
         Some(&self.paths.at(path_of(head)).ok()?.value.first()?.path)
     }
+}
+
+fn is_conductors(head: &Parts) -> bool {
+    head.uri.path().starts_with("/api/")
+}
+
+fn key_of(head: &Parts) -> Option<&str> {
+    let text = |name| head.headers.get(name)?.to_str().ok();
+    let bearer = text("authorization").and_then(|value| value.trim().split_once(' '));
+    let bearer = bearer.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
+    bearer.map(|(_, key)| key).or_else(|| text("x-authorization").filter(|_| is_conductors(head)))
 }
 
 fn path_of(head: &Parts) -> &str {

@@ -14,11 +14,13 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use tokio::time::timeout;
-use waitpoint_engine::ports::{Content, Parcel, SEND_TIMEOUT, SendError, Sender};
+use waitpoint_engine::ports::{
+    Content, Parcel, Received, Receiver, SEND_TIMEOUT, SendError, Sender,
+};
 use waitpoint_validation::action::{Provider, Sink};
 use waitpoint_validation::address::AllowedHost;
 
-pub use aws::{Aws, Received};
+pub use aws::Aws;
 pub use brokers::BrokerSettings;
 pub use mail::Mail;
 pub use resolver::Dns;
@@ -49,16 +51,6 @@ impl Senders {
             mailer: config.mail.as_ref().map(mail::Mailer::new).transpose()?,
             webhooks: webhook::Webhooks::new(config.allowed_hosts, config.dns),
         })
-    }
-
-    /// Takes up to ten messages from an SQS queue, waiting at most 20 seconds for the first.
-    /// They return to the queue unless they are acknowledged.
-    pub async fn receive(&self, queue: &Sink, wait: Duration) -> Result<Vec<Received>, String> {
-        bounded(wait + SEND_TIMEOUT, self.aws.receive(queue, wait)).await.map_err(reason)
-    }
-
-    pub async fn acknowledge(&self, queue: &Sink, receipt: &str) -> Result<(), String> {
-        bounded(SEND_TIMEOUT, self.aws.acknowledge(queue, receipt)).await.map_err(reason)
     }
 
     async fn attempt(&self, Parcel { id, content }: Parcel) -> Result<(), SendError> {
@@ -105,6 +97,21 @@ impl Sender for Senders {
             SendError::Retry(reason) => SendError::Retry(one_line(&reason)),
             SendError::Permanent(reason) => SendError::Permanent(one_line(&reason)),
         })
+    }
+}
+
+#[async_trait]
+impl Receiver for Senders {
+    async fn receive(&self, queue: &Sink, wait: Duration) -> Result<Vec<Received>, String> {
+        bounded(wait + SEND_TIMEOUT, self.aws.receive(queue, wait)).await.map_err(reason)
+    }
+
+    async fn acknowledge(&self, queue: &Sink, receipt: &str) -> Result<(), String> {
+        bounded(SEND_TIMEOUT, self.aws.acknowledge(queue, receipt)).await.map_err(reason)
+    }
+
+    async fn release(&self, queue: &Sink, receipt: &str) -> Result<(), String> {
+        bounded(SEND_TIMEOUT, self.aws.release(queue, receipt)).await.map_err(reason)
     }
 }
 

@@ -8,6 +8,7 @@ pub mod action;
 pub mod address;
 pub mod approval;
 pub mod cloud_event;
+pub mod conductor;
 pub mod event;
 pub mod filter;
 pub mod hook;

@@ -69,3 +69,13 @@ pub const PROBE_ENTRIES: u64 = 1_000_000_000;
 pub const PROBE_SECONDS: u64 = 86_400;
 /// It holds two paths.
 pub const PROBE_CURSOR_CHARS: usize = 40_000;
+
+/// A Conductor workflow's input, and a task's input or output. A run keeps its input in its item.
+pub const CONDUCTOR_DATA_BYTES: usize = 64 * 1024;
+/// A Conductor workflow definition or event handler, which is stored in one item.
+pub const CONDUCTOR_DEFINITION_BYTES: usize = 256 * 1024;
+/// A message that a handler takes from a queue, which its execution keeps.
+pub const QUEUE_MESSAGE_BYTES: usize = 256 * 1024;
+pub const CONDITION_CHARS: usize = 16 * 1024;
+/// Why one step failed. A run may keep one for each of its steps.
+pub const REASON_CHARS: usize = 300;

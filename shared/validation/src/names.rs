@@ -49,6 +49,16 @@ restricted_text!(
     "._:@-"
 );
 
+impl Name {
+    /// A name as Conductor allows it, spaces included. It is hashed wherever it becomes part of an id.
+    pub(crate) fn printable(text: &str) -> Result<Self, String> {
+        if text.trim().is_empty() || text.contains(char::is_control) {
+            return Err("may not be blank, nor hold a control character".to_owned());
+        }
+        Ok(Self(text.to_owned()))
+    }
+}
+
 fn check(text: &str, punctuation: &str) -> Result<(), String> {
     let rule = || format!("must be 1 to {NAME_CHARS} of the characters A-Za-z0-9{punctuation}");
     match text.chars().find(|c| !c.is_ascii_alphanumeric() && !punctuation.contains(*c)) {

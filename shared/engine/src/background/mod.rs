@@ -16,6 +16,7 @@ use waitpoint_validation::Stamp;
 pub(crate) use jobs::Chore;
 pub(crate) use set_aside::SetAside;
 
+use crate::deliveries::Delivery;
 use crate::ports::{Change, Item, Timer};
 use crate::storage::records::{Stored, decode, due_at, stored};
 use crate::storage::sequence::{Position, Shelf, Span};
@@ -31,6 +32,8 @@ pub(crate) const TIMED_KINDS: &[Kind] = &[
     Kind::Wait,
     Kind::Approval,
     Kind::Delivery,
+    Kind::Execution,
+    Kind::Inbox,
     Kind::Probe,
     Kind::Job,
     Kind::SetAside,
@@ -73,6 +76,11 @@ impl Engine {
                     self.ports.clock.sleep_until(due).await;
                     // Boxed, or every timer would carry a scan's state.
                     self.continue_probe(stored(&item)?).boxed().await
+                }
+                Some(Kind::Execution) => self.execute(stored(&item)?).boxed().await,
+                Some(Kind::Inbox) => {
+                    self.ports.clock.sleep_until(due).await;
+                    self.poll(stored(&item)?).boxed().await
                 }
                 Some(Kind::SetAside) => self.retry_set_aside(stored(&item)?).await,
                 _ => {
@@ -123,7 +131,13 @@ impl Engine {
             Some(Kind::Schedule) => async { self.fire(stored(item)?).await }.boxed(),
             Some(Kind::Job) => async { self.continue_job(stored(item)?).await }.boxed(),
             Some(Kind::Pulse) => async { self.receive_pulse(stored(item)?).await }.boxed(),
-            Some(Kind::Delivery | Kind::Probe | Kind::SetAside) => self.set_timer(id, item).boxed(),
+            // Of the deliveries that have ended, only a step's wakes anything.
+            Some(Kind::Delivery) if item.wakes && due_at(item).is_none() => {
+                async { self.advance_run(decode::<Delivery>(item)?.source()).await }.boxed()
+            }
+            Some(Kind::Delivery | Kind::Execution | Kind::Inbox | Kind::Probe | Kind::SetAside) => {
+                self.set_timer(id, item).boxed()
+            }
             _ => async { Ok(()) }.boxed(),
         }
     }

@@ -2,13 +2,14 @@
 
 use std::time::Duration;
 
-use waitpoint_validation::action::{DeliveryStatus, Target};
+use waitpoint_validation::action::{DeliveryStatus, Provider, Target};
 
 use waitpoint_validation::{Json, Stamp};
 
 use super::{Author, Delivery, parcel};
 
-use crate::ports::{Parcel, SEND_TIMEOUT, SendError};
+use crate::ports::{Content, Parcel, SEND_TIMEOUT, SendError};
+use crate::runs::Run;
 use crate::storage::records::{Stored, Wake};
 use crate::{Engine, Error, Result};
 
@@ -67,8 +68,8 @@ impl Engine {
         let result = self.send(&delivery).await;
         loop {
             delivery.record(result.clone(), self.now(), self.random());
-            let pending = delivery.status == DeliveryStatus::Pending;
-            if self.replace(&mut delivery, if pending { Wake::Yes } else { Wake::No }).await? {
+            let wakes = delivery.status == DeliveryStatus::Pending || delivery.step.is_some();
+            if self.replace(&mut delivery, if wakes { Wake::Yes } else { Wake::No }).await? {
                 break;
             }
             delivery = self.find(&delivery.id).await?;
@@ -83,12 +84,25 @@ impl Engine {
         Ok(())
     }
 
+    /// A step's message is not retried once the step has ended, unless a person has asked for that.
+    async fn is_abandoned(&self, delivery: &Delivery) -> Result<bool> {
+        let Some(step) = delivery.step.filter(|_| delivery.attempts > 0 && delivery.round.1 == 0)
+        else {
+            return Ok(false);
+        };
+        let run = self.load::<Run>(delivery.source()).await?;
+        Ok(run.is_none_or(|run| run.body.steps[step].ended_at.is_some()))
+    }
+
     async fn send(&self, delivery: &Delivery) -> Result<(), SendError> {
         let letter = &delivery.letter;
         if delivery.attempts == 0
             && let Some(reason) = self.loop_limit(&letter.cause).await?
         {
             return Err(SendError::Permanent(reason));
+        }
+        if self.is_abandoned(delivery).await? {
+            return Err(SendError::Permanent("its task ended before it could be sent".to_owned()));
         }
         let mut message = letter.message.clone();
         if let Author::Approver(approver) = &letter.author {
@@ -106,9 +120,19 @@ impl Engine {
             Target::RunTask { task, input } => {
                 return Ok(self.run_for(delivery, &message, task, input.as_ref()).await?);
             }
+            Target::Sink { sink } if delivery.step.is_some() => Content::Sink {
+                sink: sink.clone(),
+                group: letter.source.to_string(),
+                body: message.data.text().to_owned(),
+            },
             outward => parcel::content(&delivery.id, outward, &message, self.now())
                 .map_err(SendError::Permanent)?,
         };
+        if let Content::Sink { sink, body, .. } = &content
+            && sink.provider == Provider::Conductor
+        {
+            return Ok(self.publish_message(delivery, sink, body).await?);
+        }
         // The outside world must never hear of an outcome that a crash could still undo.
         self.sync().await?;
         let sender = self

@@ -1,6 +1,8 @@
 //! Actions that stay inside Waitpoint. The delivery's id names what each makes, so it takes effect once.
 
-use serde_json::Value;
+use serde_json::{Value, json};
+use waitpoint_validation::action::Sink;
+use waitpoint_validation::conductor::MESSAGE_CODE;
 use waitpoint_validation::event::NewEvent;
 use waitpoint_validation::task::NewRun;
 use waitpoint_validation::template::Renderer;
@@ -10,7 +12,7 @@ use super::{Delivery, Message};
 use crate::access::Permission;
 use crate::events::{Event, Origin};
 use crate::tasks::Start;
-use crate::{Engine, Result};
+use crate::{Engine, Error, Result};
 
 impl Engine {
     pub(super) async fn publish_for(
@@ -34,6 +36,25 @@ impl Engine {
             once: Some(&delivery.id),
             inbound,
         };
+        self.publish_from(origin, request).await.map(drop)
+    }
+
+    /// A `conductor` sink has no broker behind it: its message becomes an event.
+    pub(super) async fn publish_message(
+        &self,
+        delivery: &Delivery,
+        sink: &Sink,
+        body: &str,
+    ) -> Result<()> {
+        let letter = &delivery.letter;
+        // No request may name the reserved code, so it is set once the rest has been checked.
+        let mut fields = json!({"eventCode": "reserved", "businessKey": sink, "correlationKey": letter.source, "idempotencyKey": delivery.id});
+        fields["payload"] = Json::parse(body.as_bytes())?.to_value();
+        let mut request = NewEvent::from_json(&Json::of(&fields))?;
+        request.event_code = MESSAGE_CODE.parse().map_err(Error::Internal)?;
+        let by = self.act_for(&letter.author).await?.id;
+        let origin =
+            Origin { by: &by, cause: Some(letter.cause.clone()), once: None, inbound: None };
         self.publish_from(origin, request).await.map(drop)
     }
 

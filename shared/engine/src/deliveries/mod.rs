@@ -68,12 +68,16 @@ pub struct Delivery {
     pub attempts: u32,
     pub last_error: Option<String>,
     /// When the next attempt is due while it is pending; afterwards, when it ended.
-    moves_at: Stamp,
+    pub(crate) moves_at: Stamp,
     /// When this round of retries began, and how many attempts came before it.
     round: (Stamp, u32),
     leased_until: Option<Stamp>,
     action: waitpoint_validation::action::Action,
     letter: Letter,
+    /// Set if it is the work of this step of the run that is its source. Its data is then sent
+    /// bare, and its end moves the run on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) step: Option<usize>,
 }
 
 impl Record for Delivery {
@@ -92,11 +96,12 @@ impl Record for Delivery {
 }
 
 /// The id begins with a hash of the destination, so that a queue can tell lanes apart from ids alone.
+pub(crate) fn id_in_lane(kind: Kind, destination: &str, name: &str) -> Id {
+    Id::named(kind, &format!("{}{name}", &digest(&[destination])[..LANE_CHARS]))
+}
+
 pub(crate) fn delivery_id(target: &Target, parts: &[&str]) -> Id {
-    Id::named(
-        Kind::Delivery,
-        &format!("{}{}", &digest(&[&target.describe()])[..LANE_CHARS], digest(parts)),
-    )
+    id_in_lane(Kind::Delivery, &target.describe(), &digest(parts))
 }
 
 pub(crate) fn lane_of(id: &Id) -> &str {
@@ -152,9 +157,14 @@ impl Delivery {
             moves_at: now,
             round: (now, 0),
             leased_until: None,
+            step: None,
             action: target.clone().into(),
             letter: Letter { cause: letter.cause.deeper(), ..letter.clone() },
         }
+    }
+
+    pub(crate) fn source(&self) -> &Id {
+        &self.letter.source
     }
 
     pub fn summary(&self) -> DeliverySummary {

@@ -1,4 +1,4 @@
-//! Listeners: the standing subscriptions of event sources and workflows.
+//! Listeners: the standing subscriptions of event sources, workflows and event handlers.
 //!
 //! Publish reads them, and stores in the event what they want with it. An event is therefore judged
 //! by the definitions that stood when it came, however late the stream gets to it.
@@ -11,6 +11,7 @@ use waitpoint_validation::matching::{Candidate, Match};
 
 use super::Event;
 use crate::background::Chore;
+use crate::conductor::Subscription;
 use crate::ports::{Condition, Item, Key, Range, Write};
 use crate::sources::Holder;
 use crate::storage::channel::Channel;
@@ -32,6 +33,7 @@ const FIRST_READ: usize = 4;
 pub(crate) enum Intake {
     Hold(Holder),
     Workflow(Admission),
+    Handler(Subscription),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -170,6 +172,7 @@ impl Engine {
     pub(super) fn intake_entries(&self, event: &Event) -> Vec<Item> {
         let entries = event.intakes.iter().flat_map(|intake| match intake {
             Intake::Hold(holder) => holder.queue_entries(self, event),
+            Intake::Handler(_) => Vec::new(),
             Intake::Workflow(admission) => admission.queue_entry(self, event).into_iter().collect(),
         });
         let by_key: std::collections::BTreeMap<_, _> =
@@ -201,6 +204,7 @@ impl Engine {
     async fn take(&self, event: &Event, intake: &Intake) -> Result<bool> {
         match intake {
             Intake::Hold(holder) => self.hold(holder, event).await.map(|_| true),
+            Intake::Handler(handler) => self.hand_to_handler(event, handler).await.map(|()| true),
             Intake::Workflow(admission) => self.admit(event, admission).await,
         }
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use waitpoint_validation::list::Paging;
-use waitpoint_validation::{Name, Stamp, choice};
+use waitpoint_validation::{Choice, Name, Stamp, choice};
 
 use crate::access::Permission;
 use crate::ports::{Condition, Write};
@@ -25,7 +25,8 @@ choice! {
         IssuedKey = "KEY_ISSUED",
         RevokedKey = "KEY_REVOKED",
         Decided = "DECIDED",
-        Cancelled = "CANCELLED",
+        Updated = "TASK_UPDATED",
+Cancelled = "CANCELLED",
         Retried = "RETRIED",
     }
 }
@@ -56,7 +57,7 @@ impl Record for AuditEntry {
 impl AuditEntry {
     /// What kind of thing it was done to, and that thing's name or id.
     pub fn subject(&self) -> (&'static str, &str) {
-        match Id::parse(&self.subject).and_then(|id| id.kind()) {
+        match self.subject.split_once('_').and_then(|(kind, _)| Kind::from_word(kind)) {
             Some(kind @ (Kind::Wait | Kind::Approval | Kind::Run | Kind::Delivery)) => {
                 (kind.noun(), &self.subject)
             }

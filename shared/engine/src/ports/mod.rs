@@ -1,6 +1,8 @@
 //! Everything that the engine asks of a host. No rule lives behind these traits.
 
 mod lister;
+mod receiver;
+mod scripts;
 mod sender;
 mod store;
 
@@ -8,6 +10,8 @@ use async_trait::async_trait;
 use waitpoint_validation::Stamp;
 
 pub use lister::{Entry, Found, Lister, Listing, Selection, Version};
+pub use receiver::{Received, Receiver};
+pub use scripts::Scripts;
 pub use sender::{Content, Failure, Parcel, SEND_TIMEOUT, SendError, Sender};
 pub use store::{
     Change, Condition, Index, Item, Key, Outcome, Range, Store, StoreError, Tag, Write,
@@ -50,7 +54,7 @@ pub enum Lane<'a> {
 impl Timer {
     pub fn lane(&self) -> Lane<'_> {
         match self.id.kind() {
-            Some(Kind::Delivery) => {
+            Some(Kind::Delivery | Kind::Execution | Kind::Inbox) => {
                 Lane::Delivery { destination: crate::deliveries::lane_of(&self.id) }
             }
             Some(Kind::Probe) => Lane::Probe,

@@ -54,6 +54,8 @@ pub struct Running {
     pub(crate) taken: Vec<Id>,
     /// The firing of a schedule that started it.
     pub(crate) firing: Option<Stamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) conductor: Option<crate::conductor::Context>,
     /// When the runner must look at it again, whatever else happens.
     pub(crate) due: Option<Stamp>,
     pub error: Option<String>,
@@ -92,6 +94,7 @@ impl Running {
             passing: false,
             taken: Vec::new(),
             firing: None,
+            conductor: None,
             due: Some(begins),
             error: None,
             log: Vec::new(),
@@ -197,13 +200,15 @@ impl Body for Running {
     }
 
     fn earlier_deliveries(&self) -> Vec<Id> {
-        self.steps.iter().flat_map(|step| step.deliveries.iter().cloned()).collect()
+        let of_steps = self
+            .steps
+            .iter()
+            .flat_map(|step| step.links.of(Kind::Delivery).into_iter().chain(&step.deliveries));
+        of_steps.cloned().collect()
     }
 
     fn needs_tidying(&self) -> bool {
-        self.steps
-            .iter()
-            .any(|step| step.was_cut_short() || step.output.as_ref().is_some_and(Output::is_apart))
+        self.steps.iter().any(|step| step.was_cut_short() || step.kept().any(Output::is_apart))
     }
 
     async fn tidy(run: &Run, engine: &Engine) -> Result<()> {

@@ -10,7 +10,7 @@ use crate::{Engine, Error, Id, Kind, Result};
 /// With 50 steps this much each, a run still fits in one item.
 const INLINE_BYTES: usize = 1500;
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Output {
     Inline(Json),
     Apart(Id),
@@ -40,7 +40,7 @@ impl Record for Part {
 
 impl Engine {
     /// Makes an output ready to be put in the run. A part is written first, like any pointer.
-    pub(super) async fn keep_output(&self, run: &Run, json: Json) -> Result<Output> {
+    pub(crate) async fn keep_output(&self, run: &Run, json: Json) -> Result<Output> {
         if json.text().len() <= INLINE_BYTES {
             return Ok(Output::Inline(json));
         }
@@ -73,19 +73,30 @@ impl Engine {
             .rev()
             .find_map(|step| step.output.as_ref())
             .filter(|_| !run.is_open());
-        run.body.revealed = Some(Revealed { output: self.output(last).await? });
+        let output = match run.body.conductor {
+            Some(_) if !run.is_open() => Some(self.conductor_output(run).await?),
+            _ => self.output(last).await?,
+        };
+        run.body.revealed = Some(Revealed { output });
         Ok(())
     }
 
     /// Lets a closed run's parts expire, a little after the run itself.
     pub(super) async fn release_outputs(&self, run: &Run) -> Result<()> {
         for step in &run.body.steps {
-            if let Some(Output::Apart(id)) = &step.output
-                && let Some(mut part) = self.load::<Part>(id).await?
-            {
-                part.kept_from = Some(self.now());
-                self.replace(&mut part, Wake::No).await?;
+            for kept in step.kept() {
+                self.release_output(Some(kept)).await?;
             }
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn release_output(&self, output: Option<&Output>) -> Result<()> {
+        if let Some(Output::Apart(id)) = output
+            && let Some(mut part) = self.load::<Part>(id).await?
+        {
+            part.kept_from = Some(self.now());
+            self.replace(&mut part, Wake::No).await?;
         }
         Ok(())
     }

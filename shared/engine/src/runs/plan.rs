@@ -7,6 +7,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use waitpoint_validation::action::Action;
+use waitpoint_validation::conductor::WorkflowDef;
 use waitpoint_validation::task::Task;
 use waitpoint_validation::workflow::Workflow;
 use waitpoint_validation::{Name, Stamp};
@@ -44,12 +45,16 @@ impl Record for Plan {
 pub(crate) enum Steps {
     Task(Box<Task>),
     Workflow(Workflow),
+    Conductor(Box<WorkflowDef>),
 }
 
 impl Steps {
     pub fn names(&self) -> Vec<String> {
         match self {
             Self::Task(task) => vec![task.config.action.to_string()],
+            Self::Conductor(workflow) => {
+                workflow.tasks.iter().map(|task| task.reference.to_string()).collect()
+            }
             Self::Workflow(workflow) => {
                 workflow.steps.iter().map(|step| step.name.clone()).collect()
             }
@@ -60,6 +65,7 @@ impl Steps {
         match self {
             Self::Task(task) => &task.notify,
             Self::Workflow(workflow) => &workflow.notify,
+            Self::Conductor(_) => &[],
         }
     }
 
@@ -69,7 +75,7 @@ impl Steps {
             Self::Task(task) => {
                 (task.retries as u32, Duration::from_secs(task.retry_delay_seconds))
             }
-            Self::Workflow(_) => (0, Duration::ZERO),
+            Self::Workflow(_) | Self::Conductor(_) => (0, Duration::ZERO),
         }
     }
 }
@@ -103,6 +109,7 @@ impl Plan {
         match &self.steps {
             Steps::Task(task) => engine.task_step(run, self, task).await,
             Steps::Workflow(workflow) => engine.workflow_step(run, workflow).await,
+            Steps::Conductor(workflow) => engine.conductor_step(run, workflow).await,
         }
     }
 }

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use waitpoint_validation::limits::REASON_CHARS;
 use waitpoint_validation::task::RunStatus;
 use waitpoint_validation::{Json, Stamp, choice};
 
@@ -38,6 +39,11 @@ pub struct Step {
     pub ended_at: Option<Stamp>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) output: Option<Output>,
+    /// What was sent to it from outside, perhaps before it began.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) reply: Option<Output>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
     /// The deliveries of its actions.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) deliveries: Vec<Id>,
@@ -66,8 +72,14 @@ impl Step {
             links: Links::default(),
             ended_at: None,
             output: None,
+            reply: None,
+            error: None,
             deliveries: Vec::new(),
         }
+    }
+
+    pub(super) fn kept(&self) -> impl Iterator<Item = &Output> {
+        self.output.iter().chain(&self.reply)
     }
 
     /// Whether it may have left a record of its own open.
@@ -82,6 +94,7 @@ impl Step {
         {
             self.links.of(kind).into_iter().for_each(|id| view[field] = id.to_string().into());
         }
+        self.error.iter().for_each(|error| view["error"] = error.as_str().into());
         if self.retried > 0 {
             view["attempts"] = (self.retried + 1).into();
         }
@@ -133,6 +146,8 @@ pub(crate) struct Ending {
     pub error: Option<String>,
     /// Whether another attempt is allowed, if the plan has retries left.
     pub may_retry: bool,
+    /// Whether the run goes on although the step has failed.
+    pub tolerated: bool,
     /// Where the next step, or the next attempt, begins.
     pub anchor: Anchor,
     pub event: Option<Event>,
@@ -151,6 +166,7 @@ impl Ending {
             output: None,
             error: None,
             may_retry: false,
+            tolerated: false,
             anchor: Anchor::at(at),
             event: None,
             taken: Vec::new(),
@@ -212,13 +228,14 @@ impl Run {
         }
 
         (step.status, step.ended_at, step.output) = (status, Some(now), output);
+        step.error = ending.error.as_ref().map(|error| error.chars().take(REASON_CHARS).collect());
         step.deliveries = ending.deliveries.iter().map(|delivery| delivery.id.clone()).collect();
         body.note(now, &format!("step {name} {status}{reason}"));
         body.taken.extend(ending.taken.iter().cloned());
         body.event = ending.event.clone().or(body.event.take());
         (body.anchor, body.passing) = (ending.anchor, ending.then == Then::PassOn);
         let outcome = match status {
-            StepStatus::Failed => RunStatus::Failed,
+            StepStatus::Failed if !ending.tolerated => RunStatus::Failed,
             StepStatus::TimedOut => RunStatus::TimedOut,
             StepStatus::Cancelled => RunStatus::Cancelled,
             _ if ending.then == Then::SkipTheRest || body.current + 1 == body.steps.len() => {

@@ -2,8 +2,8 @@
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine as _};
 use serde::Serialize;
-use waitpoint_validation::Stamp;
 use waitpoint_validation::list::Paging;
+use waitpoint_validation::{Request, Stamp};
 
 use super::records::{Record, decode, listed_at};
 use super::sequence::{Position, Shelf, Span, Strand};
@@ -102,6 +102,20 @@ impl Engine {
         known.sort_unstable_by(|left, right| right.cmp(left));
         known.dedup();
         Ok(Source::Known(known))
+    }
+
+    /// For lists that have no pages. Newest first.
+    pub(crate) async fn whole_list<R: Record>(&self, shelf: &Shelf) -> Result<Vec<R>> {
+        let (source, mut paging) = (self.shelved(shelf), Paging::from_query("limit=200")?);
+        let mut all = Vec::new();
+        loop {
+            let page = self.page(&source, &paging, |_, _| true).await?;
+            all.extend(page.items);
+            paging.cursor = page.next_cursor;
+            if paging.cursor.is_none() {
+                return Ok(all);
+            }
+        }
     }
 
     pub(crate) async fn page<R: Record>(

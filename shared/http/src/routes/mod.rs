@@ -3,6 +3,7 @@
 mod accounts;
 mod approvals;
 pub mod batch;
+mod conductor;
 mod definitions;
 mod deliveries;
 mod events;
@@ -93,6 +94,7 @@ pub fn all() -> Vec<Route> {
         publishing(),
         deciding(),
         rest,
+        conductor::routes(),
         definitions::routes::<Account>("accounts"),
         definitions::routes::<Hook>("hooks"),
         definitions::routes::<Task>("tasks"),

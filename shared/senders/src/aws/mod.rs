@@ -16,8 +16,6 @@ use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 use waitpoint_engine::ports::SendError::{self, Permanent, Retry};
 
-pub use sqs::Received;
-
 #[derive(Default)]
 #[expect(clippy::large_enum_variant, reason = "a process has one")]
 pub enum Aws {

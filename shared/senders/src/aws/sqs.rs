@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use aws_sdk_sqs::Client;
 use aws_sdk_sqs::types::{Message, MessageAttributeValue};
+use waitpoint_engine::ports::Received;
 use waitpoint_engine::ports::SendError::{self, Permanent};
 use waitpoint_validation::action::Sink;
 
@@ -23,15 +24,8 @@ const SEND: Call = Call {
     holds_secret: false,
 };
 const RECEIVE: Call = Call { name: "ReceiveMessage", ..LOOK_UP };
+const RELEASE: Call = Call { name: "ChangeMessageVisibility", ..LOOK_UP };
 const DELETE: Call = Call { name: "DeleteMessage", ..LOOK_UP };
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Received {
-    /// SQS's own id, the same each time that the message is received.
-    pub id: String,
-    pub body: String,
-    pub receipt: String,
-}
 
 impl Services {
     pub async fn send_message(
@@ -76,6 +70,12 @@ impl Services {
         let (client, url) = self.queue(sink).await?;
         let call = client.delete_message().queue_url(url).receipt_handle(receipt);
         call.send().await.map(drop).map_err(|error| DELETE.failed(error))
+    }
+
+    pub async fn release(&self, sink: &Sink, receipt: &str) -> Result<(), SendError> {
+        let (client, url) = self.queue(sink).await?;
+        let call = client.change_message_visibility().queue_url(url).receipt_handle(receipt);
+        call.visibility_timeout(0).send().await.map(drop).map_err(|error| RELEASE.failed(error))
     }
 
     /// The SDK sends a queue's URL as a parameter, to its own endpoint: a URL chooses a region at most.

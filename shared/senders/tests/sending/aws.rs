@@ -8,7 +8,8 @@ use http::Request;
 use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 use waitpoint_engine::ports::{Content, Failure};
-use waitpoint_senders::{Aws, Config, Received, Senders};
+use waitpoint_engine::ports::{Received, Receiver};
+use waitpoint_senders::{Aws, Config, Senders};
 
 use crate::server::Server;
 use crate::{ID, dead, retried, send};

@@ -17,6 +17,7 @@ pytest.register_assert_rewrite("support")
 
 from support.cli import Terminal  # noqa: E402
 from support.common import unique  # noqa: E402
+from support.conductor import Conductor  # noqa: E402
 from support.hosts import Settings, new_host  # noqa: E402
 from support.profiles import Profile  # noqa: E402
 from support.receiver import Receiver  # noqa: E402
@@ -101,6 +102,11 @@ def api(host):
 
 
 @pytest.fixture
+def conductor(api):
+    return Conductor(api)
+
+
+@pytest.fixture
 def code():
     return unique("test.event")
 
@@ -126,7 +132,7 @@ def aws(profile):
 def tap(profile):
     profile.tap.requests.clear()
     yield profile.tap
-    profile.tap.replace = lambda _: None
+    profile.tap.replace, profile.tap.refuse = lambda _: None, None
 
 
 @pytest.fixture

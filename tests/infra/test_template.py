@@ -136,6 +136,7 @@ def test_every_route_is_throttled_and_outlasts_a_long_poll():
         ("CallbackFunctionArns", "lambda:SendDurableExecutionCallbackSuccess", "function:"),
         ("CallbackFunctionArns", "lambda:SendDurableExecutionCallbackFailure", "function:"),
         ("TargetQueueArns", "sqs:SendMessage", ""),
+        ("HandlerQueueArns", "sqs:ChangeMessageVisibility", ""),
         ("TargetEventBusArns", "events:PutEvents", "event-bus/"),
         ("TargetFunctionArns", "lambda:InvokeFunction", "function:"),
         ("TargetStateMachineArns", "states:StartExecution", "stateMachine:"),

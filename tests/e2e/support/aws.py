@@ -96,11 +96,15 @@ class Tap(Receiver):
         super().__init__(root="")
         self.onward: Http | None = None
         self.replace: Callable[[Request], Answer | None] = lambda _: None
+        # An operation that is not passed on at all.
+        self.refuse: str | None = None
         self.answer = self.pass_on
 
     def pass_on(self, request: Request) -> Answer:
         if self.onward is None:
             return error("ServiceUnavailable", 503)
+        if self.refuse and is_call(request, self.refuse):
+            return error("AccessDenied", 403)
         headers = {name: value for name, value in request.headers.items() if name != "host"}
         reply = self.onward.send(request.method, request.path, request.body, headers)
         kept = {

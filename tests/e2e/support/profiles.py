@@ -19,6 +19,7 @@ GRANTS = {
     "CallbackStateMachineArns": arn("states", "stateMachine:target-*"),
     "CallbackFunctionArns": arn("lambda", "function:target-*:*"),
     "TargetQueueArns": arn("sqs", "target-*"),
+    "HandlerQueueArns": arn("sqs", "target-*"),
     "TargetEventBusArns": f"{arn('events', 'event-bus/target-*')},{arn('events', 'event-bus/default')}",
     "TargetFunctionArns": arn("lambda", "function:target-*"),
     "TargetStateMachineArns": arn("states", "stateMachine:target-*"),

@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from support.common import unique
+from support.conductor import action, task
 from support.signing import new_secret
 
 pytestmark = pytest.mark.hosts("local", "stack")
@@ -14,6 +15,8 @@ OPERATORS = {"ADMIN", "OPERATOR"}
 EVERYONE = {"ADMIN", "OPERATOR", "APPROVER"}
 EVENT = {"eventCode": "roles"}
 HOOK = {"scheme": "github", "secrets": [new_secret()], "event": EVENT}
+FLOW = {"name": "roles", "tasks": [task(f"t{number}", "HUMAN") for number in range(4)]}
+HANDLER = {"name": "roles", "event": "conductor:roles:t0", "actions": [action("start_workflow", name="roles")]}
 
 # The records were made by `admin`, and the approval lists the APPROVER alone.
 ROUTES = [
@@ -45,14 +48,40 @@ ROUTES = [
     ("GET", "/v1/deliveries/{delivery}", None, ADMIN),
     ("POST", "/v1/deliveries/{delivery}/retry", None, ADMIN),
     ("POST", "/v1/deliveries/retry", {"status": "DEAD", "until": "2001-01-01T00:00:00Z"}, ADMIN),
+    ("PUT", "/api/metadata/workflow", [FLOW], ADMIN),
+    ("POST", "/api/metadata/workflow?overwrite=true", FLOW, ADMIN),
+    ("GET", "/api/metadata/workflow", None, ADMIN),
+    ("GET", "/api/metadata/workflow/roles", None, ADMIN),
+    ("POST", "/api/workflow", {"name": "roles"}, OPERATORS),
+    ("POST", "/api/workflow", {"workflowDef": FLOW}, ADMIN),
+    ("POST", "/api/workflow/roles", None, OPERATORS),
+    ("GET", "/api/workflow/{flow}", None, ADMIN),
+    ("GET", "/api/workflow/{flow}/status", None, OPERATORS),
+    ("GET", "/api/workflow/roles/correlated/order", None, ADMIN),
+    ("GET", "/api/tasks/{flow_task}", None, ADMIN),
+    ("POST", "/api/tasks", "task result", ADMIN),
+    ("POST", "/api/tasks/{flow}/t0/COMPLETED", None, ADMIN),
+    ("POST", "/api/tasks/{flow}/t1/COMPLETED/sync", None, ADMIN),
+    ("POST", "/api/tasks/{flow}/COMPLETED/signal", None, ADMIN),
+    ("DELETE", "/api/workflow/{flow}", None, ADMIN),
+    ("DELETE", "/api/metadata/workflow/roles/1", None, ADMIN),
+    ("POST", "/api/event", HANDLER, ADMIN),
+    ("PUT", "/api/event", HANDLER, ADMIN),
+    ("GET", "/api/event", None, ADMIN),
+    ("GET", "/api/event/conductor:roles:t0", None, ADMIN),
+    ("GET", "/api/event/execution/roles", None, ADMIN),
+    ("DELETE", "/api/event/roles", None, ADMIN),
 ]
 
 
 @pytest.fixture
-def world(api, approver, receiver, code):
+def world(api, approver, conductor, receiver, code):
     receiver.answer_with(410)
     spare = api.account("OPERATOR")
+    flow = conductor.run(*FLOW["tasks"])
     names = {
+        "flow": flow,
+        "flow_task": conductor.read(flow)["tasks"][0]["taskId"],
         "event": api.publish(code)["id"],
         "wait": api.wait(code)["id"],
         "approval": api.ask(approver)["id"],
@@ -62,7 +91,11 @@ def world(api, approver, receiver, code):
         "hook": unique("hook"),
         "delivery": api.delivery(api.trigger(receiver.action()), "DEAD")["id"],
     }
-    return SimpleNamespace(names=names, request={"allowedOperatorIds": [approver.name]})
+    bodies = {
+        "approval request": {"allowedOperatorIds": [approver.name]},
+        "task result": {"taskId": names["flow_task"], "status": "IN_PROGRESS"},
+    }
+    return SimpleNamespace(names=names, bodies=bodies)
 
 
 def test_each_route_admits_exactly_its_roles(host, api, approver, world):
@@ -75,7 +108,7 @@ def test_each_route_admits_exactly_its_roles(host, api, approver, world):
     wrong = []
     for method, path, body, allowed in ROUTES:
         for role, caller in callers.items():
-            sent = world.request if body == "approval request" else body
+            sent = world.bodies[body] if isinstance(body, str) else body
             status = caller.send(method, path.format(**world.names), sent).status
             expected = (200, 201, 204) if role in allowed else (401,) if role == "nobody" else (403,)
             if status not in expected:

@@ -32,7 +32,14 @@ impl Broker {
         let port = std::net::TcpListener::bind("127.0.0.1:0")?.local_addr()?.port();
         let dir = tempfile::tempdir()?;
         let process = Command::new(tools.join("brokers/usr/sbin/nats-server"))
-            .args(["--addr", "127.0.0.1", "--port", &port.to_string(), "--jetstream", "--store_dir"])
+            .args([
+                "--addr",
+                "127.0.0.1",
+                "--port",
+                &port.to_string(),
+                "--jetstream",
+                "--store_dir",
+            ])
             .arg(dir.path())
             .stderr(Stdio::null())
             .spawn()
@@ -43,7 +50,10 @@ impl Broker {
     /// One call to JetStream's API.
     async fn ask(&self, call: &str, body: &str) -> Result<Value> {
         let mut stream = TcpStream::connect(&self.address).await?;
-        let request = format!("CONNECT {{}}\r\nSUB answer 1\r\nPUB $JS.API.{call} answer {}\r\n{body}\r\n", body.len());
+        let request = format!(
+            "CONNECT {{}}\r\nSUB answer 1\r\nPUB $JS.API.{call} answer {}\r\n{body}\r\n",
+            body.len()
+        );
         stream.write_all(request.as_bytes()).await?;
         let mut lines = BufReader::new(stream).lines();
         loop {
@@ -87,7 +97,10 @@ pub async fn into_jetstream(binary: &str) -> Result<()> {
     let all_started = started.elapsed();
     let mut none_are = async |status: &str| {
         let page = client.get(&format!("/v1/runs?status={status}&limit=1")).await?;
-        ensure!(page["items"] == json!([]) && page["nextCursor"].is_null(), "a workflow is {status}: {page}");
+        ensure!(
+            page["items"] == json!([]) && page["nextCursor"].is_null(),
+            "a workflow is {status}: {page}"
+        );
         Ok(())
     };
     within_a_minute(async || none_are("RUNNING").await).await?;

@@ -2,6 +2,7 @@
 //!
 //! `cargo run --release -p waitpoint-bench -- BINARY BENCHMARK...`
 
+mod conductor;
 mod deliveries;
 mod features;
 mod history;
@@ -10,7 +11,7 @@ mod server;
 
 use anyhow::{Context, Result, bail};
 
-const USAGE: &str = "usage: waitpoint-bench BINARY (webhooks | workflows | fan-out | lists | features | full-store)...";
+const USAGE: &str = "usage: waitpoint-bench BINARY (webhooks | workflows | fan-out | lists | features | full-store | conductor)...";
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
@@ -25,7 +26,8 @@ async fn main() -> Result<()> {
             "lists" => history::lists(&binary).await?,
             "full-store" => history::full_store(&binary).await?,
             "features" => features::all(&binary).await?,
-            _ => bail!(USAGE),
+            "conductor" => conductor::into_jetstream(&binary).await?,
+_ => bail!(USAGE),
         }
     }
     Ok(())

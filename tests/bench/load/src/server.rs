@@ -15,19 +15,27 @@ use serde_json::Value;
 pub const KEY: &str = "bench";
 pub const CLIENTS: usize = 32;
 
+type Env = Vec<(&'static str, String)>;
+
 pub struct Server {
     binary: String,
+    env: Env,
     process: Child,
     _output: BufReader<ChildStdout>,
     address: String,
     pub dir: tempfile::TempDir,
 }
 
-fn launch(binary: &str, dir: &std::path::Path) -> Result<(Child, BufReader<ChildStdout>, String)> {
+fn launch(
+    binary: &str,
+    dir: &std::path::Path,
+    env: &Env,
+) -> Result<(Child, BufReader<ChildStdout>, String)> {
     let mut command = Command::new(binary);
     command
         .args(["serve", "--listen", "127.0.0.1:0", "--allow-host", "127.0.0.1", "--data-dir"])
-        .arg(dir);
+        .arg(dir)
+        .envs(env.clone());
     let mut process = command.env("WAITPOINT_ADMIN_KEY", KEY).stdout(Stdio::piped()).spawn()?;
     let (mut output, mut line) =
         (BufReader::new(process.stdout.take().context("no output")?), String::new());
@@ -39,9 +47,13 @@ fn launch(binary: &str, dir: &std::path::Path) -> Result<(Child, BufReader<Child
 
 impl Server {
     pub fn start(binary: &str) -> Result<Self> {
+        Self::start_with(binary, Env::new())
+    }
+
+    pub fn start_with(binary: &str, env: Env) -> Result<Self> {
         let dir = tempfile::tempdir()?;
-        let (process, _output, address) = launch(binary, dir.path())?;
-        Ok(Self { binary: binary.to_owned(), process, _output, address, dir })
+        let (process, _output, address) = launch(binary, dir.path(), &env)?;
+        Ok(Self { binary: binary.to_owned(), env, process, _output, address, dir })
     }
 
     /// Kills it, and gives the time from starting it again to its first answer.
@@ -49,7 +61,8 @@ impl Server {
         self.process.kill()?;
         self.process.wait()?;
         let started = Instant::now();
-        (self.process, self._output, self.address) = launch(&self.binary, self.dir.path())?;
+        (self.process, self._output, self.address) =
+            launch(&self.binary, self.dir.path(), &self.env)?;
         self.client().await?.get("/v1/events?limit=1").await?;
         Ok(started.elapsed())
     }

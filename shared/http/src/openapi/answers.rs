@@ -184,7 +184,10 @@ fn of_tracked_records() -> Properties {
                 .concat(),
             ),
         ),
-        ("Step", answer([strings(&["name!", "waitId", "approvalId", "runId"]), step].concat())),
+        (
+            "Step",
+            answer([strings(&["name!", "waitId", "approvalId", "runId", "error"]), step].concat()),
+        ),
         (
             "HeldEvent",
             tracked::<HoldStatus>([strings(&["eventSource!", "eventId!"]), hold].concat()),

@@ -18,19 +18,21 @@ const SUSTAINED: usize = 100_000;
 /// A receiver's URL, and the moment at which each request had arrived whole.
 async fn receiver() -> Result<(String, UnboundedReceiver<Instant>)> {
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
-    let (url, (arrived, arrivals)) = (format!("http://{}/hook", listener.local_addr()?), unbounded_channel());
+    let (url, (arrived, arrivals)) =
+        (format!("http://{}/hook", listener.local_addr()?), unbounded_channel());
     tokio::spawn(async move {
         while let Ok((stream, _)) = listener.accept().await {
             let arrived = arrived.clone();
-            let receive = hyper::service::service_fn(move |request: http::Request<hyper::body::Incoming>| {
-                let arrived = arrived.clone();
-                async move {
-                    if request.collect().await.is_ok() {
-                        arrived.send(Instant::now()).ok();
+            let receive =
+                hyper::service::service_fn(move |request: http::Request<hyper::body::Incoming>| {
+                    let arrived = arrived.clone();
+                    async move {
+                        if request.collect().await.is_ok() {
+                            arrived.send(Instant::now()).ok();
+                        }
+                        Ok::<_, Infallible>(http::Response::new(Empty::<Bytes>::new()))
                     }
-                    Ok::<_, Infallible>(http::Response::new(Empty::<Bytes>::new()))
-                }
-            });
+                });
             tokio::spawn(http1::Builder::new().serve_connection(TokioIo::new(stream), receive));
         }
     });
@@ -43,13 +45,19 @@ async fn cycle(client: &mut Client, url: &str) -> Result<Instant> {
     let notify = json!([{"type": "webhook", "url": url, "secret": secret}]);
     client.post("/v1/waits", json!({"eventCode": "paid", "businessKey": key, "timeoutSeconds": 3600, "notify": notify})).await?;
     let published = Instant::now();
-    client.post("/v1/events", json!({"eventCode": "paid", "businessKey": key, "payload": payload()})).await?;
+    client
+        .post("/v1/events", json!({"eventCode": "paid", "businessKey": key, "payload": payload()}))
+        .await?;
     Ok(published)
 }
 
 pub async fn webhooks(binary: &str) -> Result<()> {
     let (server, (url, mut arrivals)) = (Server::start(binary)?, receiver().await?);
-    let mut next = async || tokio::time::timeout(Duration::from_secs(60), arrivals.recv()).await?.context("the receiver stopped");
+    let mut next = async || {
+        tokio::time::timeout(Duration::from_secs(60), arrivals.recv())
+            .await?
+            .context("the receiver stopped")
+    };
     let (mut client, mut times) = (server.client().await?, Vec::new());
     for _ in 0..500 {
         let published = cycle(&mut client, &url).await?;
@@ -65,6 +73,9 @@ pub async fn webhooks(binary: &str) -> Result<()> {
         last = next().await?;
     }
     let rate = SUSTAINED as f64 / (last - started).as_secs_f64();
-    println!("{SUSTAINED} waits, publishes and deliveries: {rate:.0} a second; the last came {:?} after the last publish", last - all_published);
+    println!(
+        "{SUSTAINED} waits, publishes and deliveries: {rate:.0} a second; the last came {:?} after the last publish",
+        last - all_published
+    );
     Ok(())
 }

@@ -9,7 +9,17 @@ use crate::server::{Client, Server, id, payload, random_key};
 
 pub async fn all(binary: &str) -> Result<()> {
     println!("{:44} {:>9} {:>9}", "a second, in a run of", 2000, 20_000);
-    let names = ["batch publish", "16 KiB payload", "one key, again and again", "lookback past other events", "filtered wait", "claim", "workflow that gathers two events", "task that waits", "approval"];
+    let names = [
+        "batch publish",
+        "16 KiB payload",
+        "one key, again and again",
+        "lookback past other events",
+        "filtered wait",
+        "claim",
+        "workflow that gathers two events",
+        "task that waits",
+        "approval",
+    ];
     for name in names {
         let mut rates = Vec::new();
         for count in [2000, 20_000] {
@@ -45,7 +55,11 @@ async fn measure(server: &Server, name: &str, count: usize) -> Result<f64> {
     let event = |code: &str, key: &str, payload| json!({"eventCode": code, "businessKey": key, "payload": payload});
     let batches = async |code: &str| {
         let batch = || json!({"events": (0..100).map(|_| event(code, &random_key(), payload())).collect::<Value>()});
-        server.repeat(count / 100, async |client, _| client.post("/v1/events/batch", batch()).await.map(drop)).await
+        server
+            .repeat(count / 100, async |client, _| {
+                client.post("/v1/events/batch", batch()).await.map(drop)
+            })
+            .await
     };
     match name {
         "batch publish" => return Ok(batches("bulk").await? * 100.0),
@@ -60,26 +74,56 @@ async fn measure(server: &Server, name: &str, count: usize) -> Result<f64> {
         _ => {}
     }
     let once = async |client: &mut Client, number: usize| {
-        let key = if name == "one key, again and again" { (number % crate::server::CLIENTS).to_string() } else { random_key() };
+        let key = if name == "one key, again and again" {
+            (number % crate::server::CLIENTS).to_string()
+        } else {
+            random_key()
+        };
         let keyed = |code: &str| json!({"eventCode": code, "businessKey": key});
         match name {
-            "16 KiB payload" => resume(client, keyed("a"), &[event("a", &key, (0..460).map(|_| random_key()).collect())]).await,
+            "16 KiB payload" => {
+                resume(
+                    client,
+                    keyed("a"),
+                    &[event("a", &key, (0..460).map(|_| random_key()).collect())],
+                )
+                .await
+            }
             "filtered wait" => {
                 let wait = json!({"eventCode": "a", "businessKey": key, "filter": {"parameter": "$.items[*].sku", "operator": "matches", "value": "^B\\d+"}});
-                resume(client, wait, &["A1", "B2"].map(|sku| event("a", &key, json!({"items": [{"sku": sku}]})))).await
+                resume(
+                    client,
+                    wait,
+                    &["A1", "B2"].map(|sku| event("a", &key, json!({"items": [{"sku": sku}]}))),
+                )
+                .await
             }
             "claim" => resume(client, json!({"eventSource": "jobs"}), &[]).await,
             "workflow that gathers two events" => {
-                resume(client, keyed("both"), &["left", "right"].map(|code| json!({"eventCode": code, "correlationKey": key}))).await
+                resume(
+                    client,
+                    keyed("both"),
+                    &["left", "right"]
+                        .map(|code| json!({"eventCode": code, "correlationKey": key})),
+                )
+                .await
             }
             "task that waits" => {
-                let run = client.post("/v1/tasks/await/runs", json!({"input": {"key": key}})).await?;
+                let run =
+                    client.post("/v1/tasks/await/runs", json!({"input": {"key": key}})).await?;
                 client.post("/v1/events", keyed("ready")).await?;
                 client.expect("runs", &run, "SUCCEEDED").await
             }
             "approval" => {
-                let approval = client.post("/v1/approvals", json!({"allowedOperatorIds": ["admin"], "summary": key})).await?;
-                client.post(&format!("/v1/approvals/{}/decisions", id(&approval)), json!({"decision": "APPROVE"})).await?;
+                let approval = client
+                    .post("/v1/approvals", json!({"allowedOperatorIds": ["admin"], "summary": key}))
+                    .await?;
+                client
+                    .post(
+                        &format!("/v1/approvals/{}/decisions", id(&approval)),
+                        json!({"decision": "APPROVE"}),
+                    )
+                    .await?;
                 client.expect("approvals", &approval, "APPROVED").await
             }
             _ => resume(client, keyed("a"), &[event("a", &key, payload())]).await,

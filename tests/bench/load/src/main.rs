@@ -27,7 +27,7 @@ async fn main() -> Result<()> {
             "full-store" => history::full_store(&binary).await?,
             "features" => features::all(&binary).await?,
             "conductor" => conductor::into_jetstream(&binary).await?,
-_ => bail!(USAGE),
+            _ => bail!(USAGE),
         }
     }
     Ok(())

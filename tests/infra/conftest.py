@@ -1,5 +1,6 @@
 import pytest
 
+from .account import Account
 from .harness import FakeStack
 
 
@@ -13,3 +14,8 @@ def running_fake_stack(tmp_path_factory):
 def stack(running_fake_stack):
     running_fake_stack.reset()
     return running_fake_stack
+
+
+@pytest.fixture
+def account(tmp_path):
+    return Account(tmp_path)

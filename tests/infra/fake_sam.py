@@ -11,6 +11,7 @@ state = json.loads(file.read_text())
 arguments = sys.argv[1:]
 command = arguments[0]
 state["calls"].append(arguments)
+state["region"] = os.environ.get("AWS_DEFAULT_REGION")
 file.write_text(json.dumps(state))
 
 if command in state["errors"]:

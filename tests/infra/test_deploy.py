@@ -3,14 +3,9 @@
 import hashlib
 import json
 import re
-import subprocess
-import sys
 
 import pytest
-from samcli.cli.types import CfnParameterOverridesType
-from samcli.commands.list.exceptions import NoOutputsForStackError, StackDoesNotExistInRegionError
-
-from .harness import HERE, ROOT
+from samcli.commands.list.exceptions import NoOutputsForStackError
 
 
 def sha256(key):
@@ -20,43 +15,6 @@ def sha256(key):
 def printed_key(result):
     found = re.search(r"^export WAITPOINT_KEY=(\w+)$", result.stdout, re.MULTILINE)
     return found and found[1]
-
-
-class Account:
-    def __init__(self, folder):
-        self.folder = folder
-        self.tools = folder / "bin"
-        self.tools.mkdir()
-        (self.tools / "python3").symlink_to(sys.executable)
-        for tool in ("sam", "cargo", "cargo-lambda"):
-            (self.tools / tool).write_text(f"#!{sys.executable} -S\n{(HERE / 'fake_sam.py').read_text()}")
-            (self.tools / tool).chmod(0o755)
-        absent = StackDoesNotExistInRegionError("waitpoint", "us-east-1").message
-        self.state = {"stack": {}, "calls": [], "errors": {}, "absent": absent, "killCaller": False}
-
-    def deploy(self, *arguments):
-        file = self.folder / "state.json"
-        file.write_text(json.dumps(self.state | {"calls": []}))
-        environment = {"PATH": str(self.tools), "HOME": str(self.folder), "FAKE_SAM_STATE": str(file)}
-        result = subprocess.run([ROOT / "infra/deploy", *arguments], env=environment, capture_output=True, text=True)
-        self.state = json.loads(file.read_text())
-        assert "Traceback" not in result.stderr
-        return result
-
-    def commands(self):
-        return [call[0] for call in self.state["calls"]]
-
-    def overrides(self, command):
-        [call] = [call for call in self.state["calls"] if call[0] == command]
-        return CfnParameterOverridesType().convert(tuple(call[call.index("--parameter-overrides") + 1 :]), None, None)
-
-    def key_files(self):
-        return list(self.folder.glob(".local/state/waitpoint/deployments/*.key"))
-
-
-@pytest.fixture
-def account(tmp_path):
-    return Account(tmp_path)
 
 
 def test_a_first_run_prints_the_url_and_a_key_of_which_aws_sees_only_the_hash(account):
@@ -69,6 +27,12 @@ def test_a_first_run_prints_the_url_and_a_key_of_which_aws_sees_only_the_hash(ac
     [file] = account.key_files()
     assert (file.read_text(), file.stat().st_mode & 0o777) == (f"{key}\n", 0o600)
     assert str(file) in result.stderr
+
+
+def test_aws_region_wins_as_it_does_for_the_aws_cli(account):
+    account.environment |= {"AWS_REGION": "eu-west-1", "AWS_DEFAULT_REGION": "us-east-1"}
+    account.deploy()
+    assert account.state["region"] == "eu-west-1"
 
 
 def test_a_later_run_keeps_the_key_and_the_architecture(account):

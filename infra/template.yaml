@@ -112,8 +112,32 @@ Parameters:
     Type: CommaDelimitedList
     Default: ""
     Description: S3 buckets that file probes may list, such as arn:aws:s3:::uploads. Nothing in them is ever read or changed.
+  AlarmTopicArn:
+    Type: String
+    Default: ""
+    AllowedPattern: "^(arn:[^:]+:sns:[^:]+:[0-9]{12}:[A-Za-z0-9_-]+)?$"
+    ConstraintDescription: must be the ARN of a standard SNS topic
+    Description: The SNS topic that alarms go to. Without one the stack has no alarms.
+  ExistingTableName:
+    Type: String
+    Default: ""
+    AllowedPattern: "^([A-Za-z0-9_.-]{3,255})?$"
+    ConstraintDescription: must be the name of a DynamoDB table
+    Description: A restored table to use in place of the stack's own. infra/restore sets this.
+  ExistingStreamArn:
+    Type: String
+    Default: ""
+    AllowedPattern: "^(arn:[^:]+:dynamodb:[^:]+:[0-9]{12}:table/[^/*]+/stream/[^*]+)?$"
+    ConstraintDescription: must be the ARN of a DynamoDB stream
+    Description: That table's stream. infra/restore sets this.
 
 Rules:
+  ExistingTableHasStream:
+    Assertions:
+      - Assert: !Or
+          - !And [!Equals [!Ref ExistingTableName, ""], !Equals [!Ref ExistingStreamArn, ""]]
+          - !And [!Not [!Equals [!Ref ExistingTableName, ""]], !Not [!Equals [!Ref ExistingStreamArn, ""]]]
+        AssertDescription: ExistingTableName and ExistingStreamArn go together
   # With a mail server but no sender, deliver would fail to start and hold up every delivery.
   MailHasSender:
     RuleCondition: !Not [!Equals [!Ref SmtpSecretArn, ""]]
@@ -122,6 +146,8 @@ Rules:
         AssertDescription: SmtpSecretArn needs MailFrom as well
 
 Conditions:
+  OwnsTable: !Or [!Equals [!Ref ExistingTableName, ""], !Equals [!Ref ExistingStreamArn, ""]]
+  HasAlarms: !Not [!Equals [!Ref AlarmTopicArn, ""]]
   HasPublicUrl: !Not [!Equals [!Ref PublicUrl, ""]]
   HasSmtpSecret: !Not [!Equals [!Ref SmtpSecretArn, ""]]
   HasBrokersSecret: !Not [!Equals [!Ref BrokersSecretArn, ""]]
@@ -144,9 +170,12 @@ Globals:
     MemorySize: 512
     # One second under the HTTP API's limit, and above the longest long poll.
     Timeout: 29
+    # Lambda's own lines are kept only when something fails. Ours all pass: wait-resume's metrics are
+    # a line with no level, which counts as INFO.
+    LoggingConfig: { LogFormat: JSON, SystemLogLevel: WARN, ApplicationLogLevel: TRACE }
     Environment:
       Variables:
-        WAITPOINT_TABLE: !Ref Table
+        WAITPOINT_TABLE: !If [OwnsTable, !Ref Table, !Ref ExistingTableName]
         WAITPOINT_RETENTION: !Ref Retention
         WAITPOINT_CLOCK_SKEW: !Ref ClockSkew
         WAITPOINT_SETTLE_ON_PUBLISH: !Ref SettleOnPublish
@@ -173,6 +202,7 @@ Globals:
 Resources:
   Table:
     Type: AWS::DynamoDB::Table
+    Condition: OwnsTable
     # The table outlives the stack, unless the stack's first creation is rolled back.
     DeletionPolicy: RetainExceptOnCreate
     UpdateReplacePolicy: Retain
@@ -226,7 +256,10 @@ Resources:
               - dynamodb:DeleteItem
               - dynamodb:BatchWriteItem
               - dynamodb:ConditionCheckItem
-            Resource: !GetAtt Table.Arn
+            Resource: !If
+              - OwnsTable
+              - !GetAtt Table.Arn
+              - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${ExistingTableName}
 
   # Each visibility timeout is six times its function's timeout, as Lambda advises.
   IngestQueue:
@@ -432,7 +465,10 @@ Resources:
                 Resource: !GetAtt ApiLogs.Arn
               - Effect: Allow
                 Action: dynamodb:Query
-                Resource: !Sub ${Table.Arn}/index/*
+                Resource: !If
+                  - OwnsTable
+                  - !Sub ${Table.Arn}/index/*
+                  - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${ExistingTableName}/index/*
               # For dry runs and for browsing folders.
               - !If
                 - HasProbeBuckets
@@ -491,7 +527,7 @@ Resources:
         Stream:
           Type: DynamoDB
           Properties:
-            Stream: !GetAtt Table.StreamArn
+            Stream: !If [OwnsTable, !GetAtt Table.StreamArn, !Ref ExistingStreamArn]
             # LATEST would miss what is written while a new mapping starts.
             StartingPosition: TRIM_HORIZON
             BatchSize: 100
@@ -540,10 +576,13 @@ Resources:
                 Resource: !GetAtt WaitResumeLogs.Arn
               - Effect: Allow
                 Action: dynamodb:Query
-                Resource: !Sub ${Table.Arn}/index/*
+                Resource: !If
+                  - OwnsTable
+                  - !Sub ${Table.Arn}/index/*
+                  - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${ExistingTableName}/index/*
               - Effect: Allow
                 Action: [dynamodb:DescribeStream, dynamodb:GetRecords, dynamodb:GetShardIterator]
-                Resource: !GetAtt Table.StreamArn
+                Resource: !If [OwnsTable, !GetAtt Table.StreamArn, !Ref ExistingStreamArn]
               # IAM has no resource type for this action.
               - Effect: Allow
                 Action: dynamodb:ListStreams
@@ -814,7 +853,10 @@ Resources:
               # It finds the published tasks for a new object.
               - Effect: Allow
                 Action: dynamodb:Query
-                Resource: !Sub ${Table.Arn}/index/*
+                Resource: !If
+                  - OwnsTable
+                  - !Sub ${Table.Arn}/index/*
+                  - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${ExistingTableName}/index/*
               - Effect: Allow
                 Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
                 Resource: !GetAtt ProbeQueue.Arn
@@ -838,6 +880,353 @@ Resources:
           - Effect: Allow
             Action: sqs:SendMessage
             Resource: !GetAtt IngestQueue.Arn
+
+  # Each sweep reports the figures of GET /v1/status. This alarm alone takes missing data for a fault;
+  # the others on those figures keep their state, so that a stopped sweep pages once and clears nothing.
+  SweepStoppedAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: HasAlarms
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-sweep-stopped
+      AlarmDescription: No sweep has reported for 5 minutes. See docs/runbook.md#sweep-stopped
+      Namespace: Waitpoint
+      MetricName: StreamLagSeconds
+      Dimensions: [{ Name: FunctionName, Value: !Ref WaitResumeFunction }]
+      Statistic: SampleCount
+      Period: 300
+      ComparisonOperator: LessThanThreshold
+      Threshold: 1
+      EvaluationPeriods: 1
+      TreatMissingData: breaching
+      AlarmActions: [!Ref AlarmTopicArn]
+      OKActions: [!Ref AlarmTopicArn]
+
+  StreamLagAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: HasAlarms
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-stream-lag
+      AlarmDescription: The stream is over a minute behind, so waits resume late. See docs/runbook.md#stream-lag
+      Namespace: Waitpoint
+      MetricName: StreamLagSeconds
+      Dimensions: [{ Name: FunctionName, Value: !Ref WaitResumeFunction }]
+      Statistic: Minimum
+      Period: 300
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 60
+      EvaluationPeriods: 1
+      TreatMissingData: ignore
+      AlarmActions: [!Ref AlarmTopicArn]
+      OKActions: [!Ref AlarmTopicArn]
+
+  OverdueTimersAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: HasAlarms
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-overdue-timers
+      AlarmDescription: Timeouts, retries or schedules are over 2 minutes late. See docs/runbook.md#overdue-timers
+      Namespace: Waitpoint
+      MetricName: OverdueTimers
+      Dimensions: [{ Name: FunctionName, Value: !Ref WaitResumeFunction }]
+      Statistic: Minimum
+      Period: 300
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      EvaluationPeriods: 1
+      TreatMissingData: ignore
+      AlarmActions: [!Ref AlarmTopicArn]
+      OKActions: [!Ref AlarmTopicArn]
+
+  SetAsideRecordsAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: HasAlarms
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-set-aside-records
+      AlarmDescription: Handling a record keeps failing. See docs/runbook.md#set-aside-records
+      Namespace: Waitpoint
+      MetricName: SetAsideRecords
+      Dimensions: [{ Name: FunctionName, Value: !Ref WaitResumeFunction }]
+      Statistic: Minimum
+      Period: 300
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      EvaluationPeriods: 1
+      TreatMissingData: ignore
+      AlarmActions: [!Ref AlarmTopicArn]
+      OKActions: [!Ref AlarmTopicArn]
+
+  StuckDeliveryAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: HasAlarms
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-stuck-delivery
+      AlarmDescription: A delivery has been pending for over an hour. See docs/runbook.md#stuck-delivery
+      Namespace: Waitpoint
+      MetricName: OldestPendingDeliverySeconds
+      Dimensions: [{ Name: FunctionName, Value: !Ref WaitResumeFunction }]
+      Statistic: Minimum
+      Period: 300
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 3600
+      EvaluationPeriods: 1
+      TreatMissingData: ignore
+      AlarmActions: [!Ref AlarmTopicArn]
+      OKActions: [!Ref AlarmTopicArn]
+
+  # On the rise, not the count: one delivery that can never succeed would hide all others for the whole retention.
+  DeadDeliveriesAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: HasAlarms
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-dead-deliveries
+      AlarmDescription: More deliveries have been given up. See docs/runbook.md#dead-deliveries
+      Metrics:
+        - { Id: expr_1, Expression: DIFF(dead), ReturnData: true }
+        - Id: dead
+          ReturnData: false
+          MetricStat:
+            Metric: { Namespace: Waitpoint, MetricName: DeadDeliveries, Dimensions: [{ Name: FunctionName, Value: !Ref WaitResumeFunction }] }
+            Stat: Maximum
+            Period: 300
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      EvaluationPeriods: 3
+      DatapointsToAlarm: 1
+      TreatMissingData: ignore
+      AlarmActions: [!Ref AlarmTopicArn]
+      OKActions: [!Ref AlarmTopicArn]
+
+  FailingSchedulesAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: HasAlarms
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-failing-schedules
+      AlarmDescription: The last run of a scheduled task failed or timed out. See docs/runbook.md#failing-schedules
+      Namespace: Waitpoint
+      MetricName: FailingSchedules
+      Dimensions: [{ Name: FunctionName, Value: !Ref WaitResumeFunction }]
+      Statistic: Minimum
+      Period: 300
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      EvaluationPeriods: 1
+      TreatMissingData: ignore
+      AlarmActions: [!Ref AlarmTopicArn]
+      OKActions: [!Ref AlarmTopicArn]
+
+  # The pulse behind StreamLagSeconds passes through one shard; this sees them all.
+  IteratorAgeAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: HasAlarms
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-iterator-age
+      AlarmDescription: A shard of the stream is over 5 minutes behind. See docs/runbook.md#iterator-age
+      Namespace: AWS/Lambda
+      MetricName: IteratorAge
+      Dimensions: [{ Name: FunctionName, Value: !Ref WaitResumeFunction }]
+      Statistic: Maximum
+      Period: 300
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 300000
+      EvaluationPeriods: 2
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopicArn]
+      OKActions: [!Ref AlarmTopicArn]
+
+  IngestDeadLettersAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: HasAlarms
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-ingest-dead-letters
+      AlarmDescription: The ingest queue has given up on messages. See docs/runbook.md#ingest-dead-letters
+      Namespace: AWS/SQS
+      MetricName: ApproximateNumberOfMessagesVisible
+      Dimensions: [{ Name: QueueName, Value: !GetAtt IngestDeadLetterQueue.QueueName }]
+      Statistic: Maximum
+      Period: 300
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      EvaluationPeriods: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopicArn]
+      OKActions: [!Ref AlarmTopicArn]
+
+  TimerDeadLettersAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: HasAlarms
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-timer-dead-letters
+      AlarmDescription: The timer queue has given up on messages. See docs/runbook.md#timer-dead-letters
+      Namespace: AWS/SQS
+      MetricName: ApproximateNumberOfMessagesVisible
+      Dimensions: [{ Name: QueueName, Value: !GetAtt TimerDeadLetterQueue.QueueName }]
+      Statistic: Maximum
+      Period: 300
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      EvaluationPeriods: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopicArn]
+      OKActions: [!Ref AlarmTopicArn]
+
+  DeliveryDeadLettersAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: HasAlarms
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-delivery-dead-letters
+      AlarmDescription: The delivery queue has given up on messages. See docs/runbook.md#delivery-dead-letters
+      Namespace: AWS/SQS
+      MetricName: ApproximateNumberOfMessagesVisible
+      Dimensions: [{ Name: QueueName, Value: !GetAtt DeliveryDeadLetterQueue.QueueName }]
+      Statistic: Maximum
+      Period: 300
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      EvaluationPeriods: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopicArn]
+      OKActions: [!Ref AlarmTopicArn]
+
+  ProbeDeadLettersAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: HasAlarms
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-probe-dead-letters
+      AlarmDescription: The probe queue has given up on messages. See docs/runbook.md#probe-dead-letters
+      Namespace: AWS/SQS
+      MetricName: ApproximateNumberOfMessagesVisible
+      Dimensions: [{ Name: QueueName, Value: !GetAtt ProbeDeadLetterQueue.QueueName }]
+      Statistic: Maximum
+      Period: 300
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      EvaluationPeriods: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopicArn]
+      OKActions: [!Ref AlarmTopicArn]
+
+  FunctionErrorsAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: HasAlarms
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-function-errors
+      AlarmDescription: Functions keep failing. See docs/runbook.md#function-errors
+      Metrics:
+        - { Id: expr_1, Expression: "SUM([publish, api, waitResume, approvalDecision, deliver, fileProbe])", ReturnData: true }
+        - Id: publish
+          ReturnData: false
+          MetricStat:
+            Metric: { Namespace: AWS/Lambda, MetricName: Errors, Dimensions: [{ Name: FunctionName, Value: !Ref PublishFunction }] }
+            Stat: Sum
+            Period: 300
+        - Id: api
+          ReturnData: false
+          MetricStat:
+            Metric: { Namespace: AWS/Lambda, MetricName: Errors, Dimensions: [{ Name: FunctionName, Value: !Ref ApiFunction }] }
+            Stat: Sum
+            Period: 300
+        - Id: waitResume
+          ReturnData: false
+          MetricStat:
+            Metric: { Namespace: AWS/Lambda, MetricName: Errors, Dimensions: [{ Name: FunctionName, Value: !Ref WaitResumeFunction }] }
+            Stat: Sum
+            Period: 300
+        - Id: approvalDecision
+          ReturnData: false
+          MetricStat:
+            Metric: { Namespace: AWS/Lambda, MetricName: Errors, Dimensions: [{ Name: FunctionName, Value: !Ref ApprovalDecisionFunction }] }
+            Stat: Sum
+            Period: 300
+        - Id: deliver
+          ReturnData: false
+          MetricStat:
+            Metric: { Namespace: AWS/Lambda, MetricName: Errors, Dimensions: [{ Name: FunctionName, Value: !Ref DeliverFunction }] }
+            Stat: Sum
+            Period: 300
+        - Id: fileProbe
+          ReturnData: false
+          MetricStat:
+            Metric: { Namespace: AWS/Lambda, MetricName: Errors, Dimensions: [{ Name: FunctionName, Value: !Ref FileProbeFunction }] }
+            Stat: Sum
+            Period: 300
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 2
+      EvaluationPeriods: 3
+      DatapointsToAlarm: 2
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopicArn]
+      OKActions: [!Ref AlarmTopicArn]
+
+  FunctionThrottlesAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: HasAlarms
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-function-throttles
+      AlarmDescription: Lambda keeps refusing to run functions. See docs/runbook.md#function-throttles
+      Metrics:
+        - { Id: expr_1, Expression: "SUM([publish, api, waitResume, approvalDecision, deliver, fileProbe])", ReturnData: true }
+        - Id: publish
+          ReturnData: false
+          MetricStat:
+            Metric: { Namespace: AWS/Lambda, MetricName: Throttles, Dimensions: [{ Name: FunctionName, Value: !Ref PublishFunction }] }
+            Stat: Sum
+            Period: 300
+        - Id: api
+          ReturnData: false
+          MetricStat:
+            Metric: { Namespace: AWS/Lambda, MetricName: Throttles, Dimensions: [{ Name: FunctionName, Value: !Ref ApiFunction }] }
+            Stat: Sum
+            Period: 300
+        - Id: waitResume
+          ReturnData: false
+          MetricStat:
+            Metric: { Namespace: AWS/Lambda, MetricName: Throttles, Dimensions: [{ Name: FunctionName, Value: !Ref WaitResumeFunction }] }
+            Stat: Sum
+            Period: 300
+        - Id: approvalDecision
+          ReturnData: false
+          MetricStat:
+            Metric: { Namespace: AWS/Lambda, MetricName: Throttles, Dimensions: [{ Name: FunctionName, Value: !Ref ApprovalDecisionFunction }] }
+            Stat: Sum
+            Period: 300
+        - Id: deliver
+          ReturnData: false
+          MetricStat:
+            Metric: { Namespace: AWS/Lambda, MetricName: Throttles, Dimensions: [{ Name: FunctionName, Value: !Ref DeliverFunction }] }
+            Stat: Sum
+            Period: 300
+        - Id: fileProbe
+          ReturnData: false
+          MetricStat:
+            Metric: { Namespace: AWS/Lambda, MetricName: Throttles, Dimensions: [{ Name: FunctionName, Value: !Ref FileProbeFunction }] }
+            Stat: Sum
+            Period: 300
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      EvaluationPeriods: 3
+      DatapointsToAlarm: 2
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopicArn]
+      OKActions: [!Ref AlarmTopicArn]
+
+  ApiErrorsAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: HasAlarms
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-api-errors
+      AlarmDescription: The HTTP API keeps answering 5xx. See docs/runbook.md#api-errors
+      Namespace: AWS/ApiGateway
+      MetricName: 5xx
+      Dimensions: [{ Name: ApiId, Value: !Ref HttpApi }]
+      Statistic: Sum
+      Period: 300
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 2
+      EvaluationPeriods: 3
+      DatapointsToAlarm: 2
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopicArn]
+      OKActions: [!Ref AlarmTopicArn]
 
 Outputs:
   ApiUrl:
@@ -869,7 +1258,7 @@ Outputs:
     Value: !GetAtt DeliverRole.Arn
   TableName:
     Description: Holds every record, and is kept when the stack is deleted
-    Value: !Ref Table
+    Value: !If [OwnsTable, !Ref Table, !Ref ExistingTableName]
   Architecture:
     Description: What the functions must be built for
     Value: !Ref Architecture

@@ -91,7 +91,7 @@ class Deployment:
         self.tables = [
             Table(get(it, "Ref"), get(it, "StreamArn"), properties)
             for it, properties in template.of_type("AWS::DynamoDB::Table")
-        ]
+        ] or [_existing_table(template)]
         self.queues = [
             Queue(it, get(it, "QueueName"), get(it, "Ref"), get(it, "Arn"), properties)
             for it, properties in template.of_type("AWS::SQS::Queue")
@@ -113,6 +113,12 @@ def _named(known: dict[str, T], name: str, kind: str) -> T:
     if name not in known:
         raise StackError(f"the template defines no {kind} {name}")
     return known[name]
+
+
+def _existing_table(template: Template) -> Table:
+    """A restored table is not the template's to make, so the stack stands an empty one in its place."""
+    name, stream = (template.evaluate({"Ref": it}) for it in ("ExistingTableName", "ExistingStreamArn"))
+    return Table(name, stream, template.evaluate(template.source["Resources"]["Table"]["Properties"]))
 
 
 def _policy(template: Template, role_arn: str) -> Policy:

@@ -57,6 +57,18 @@ def test_the_table_outlives_the_stack_and_can_be_restored():
     assert table["Properties"]["TimeToLiveSpecification"] == {"AttributeName": "x", "Enabled": True}
 
 
+def test_an_existing_table_takes_the_place_of_the_stacks_own_everywhere():
+    table = arn("dynamodb", "table/restored")
+    stream = f"{table}/stream/2027-01-02T09:30:00.000"
+    moved = template(ExistingTableName="restored", ExistingStreamArn=stream)
+    assert "Table" not in moved.resources
+    for before, after in zip(DEPLOYED.functions, Deployment(moved).functions, strict=True):
+        was, now = (repr([it.environment, it.policy.statements, it.triggers]) for it in (before, after))
+        assert now == was.replace(DEFAULT.attribute("Table", "StreamArn"), stream).replace(
+            "waitpoint-Table", "restored"
+        )
+
+
 def test_only_a_hash_is_accepted_as_the_admin_key_and_only_http_functions_get_it():
     with pytest.raises(StackError, match="never the key itself"):
         template(AdminKeySha256="my-admin-key")
@@ -180,6 +192,8 @@ def test_callers_may_invoke_only_api_and_publish():
     ("parameters", "complaint"),
     [
         ({"SmtpSecretArn": arn("secretsmanager", "secret:smtp")}, "needs MailFrom"),
+        ({"ExistingTableName": "restored"}, "go together"),
+        ({"ExistingStreamArn": arn("dynamodb", "table/restored/stream/1")}, "go together"),
         ({"ClockSkew": "2s"}, "at most 1s"),
         ({"Retention": "30"}, "such as 30d"),
         ({"PublicUrl": "wait.example"}, "must be a URL"),

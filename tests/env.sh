@@ -17,3 +17,15 @@ build_binaries() {
     python -c 'import json, sys; print(json.load(sys.stdin)["target_directory"])')/debug
   export WAITPOINT_BIN_DIR
 }
+
+# Makes the virtual environment $1 hold the requirements.txt and constraints.txt of the folder $2.
+install_python() {
+  local stamp
+  stamp=$1/installed-$(cat "$2/requirements.txt" "$2/constraints.txt" | sha256sum | cut -c1-16)
+  [[ ! -e $stamp ]] || return 0
+  echo "Installing Python tools into $1" >&2
+  [[ -x $1/bin/pip ]] || python3 -m venv "$1"
+  "$1/bin/pip" install --quiet --disable-pip-version-check -r "$2/requirements.txt" -c "$2/constraints.txt" >&2
+  rm -f "$1"/installed-*
+  touch "$stamp"
+}

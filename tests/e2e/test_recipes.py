@@ -7,15 +7,11 @@ import pytest
 from support.aws import client as aws_client
 from support.cli import finish, variables_of
 from support.client import Client
-from support.common import DAY, HOUR, ROOT, eventually, has
+from support.common import DAY, HOUR, eventually, has
 from support.flows import runs
+from support.pages import blocks
 from support.profiles import loopback_allowed
 from support.signing import new_secret
-
-
-def blocks(page, language):
-    text = (ROOT / "docs/recipes" / page).read_text()
-    return [block.split("```")[0] for block in text.split(f"```{language}\n")[1:]]
 
 
 @pytest.fixture

@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use console::{Term, truncate_str};
 use indicatif::{ProgressBar, ProgressStyle};
 use parking_lot::Mutex;
 
@@ -16,7 +15,7 @@ pub struct Spinner(ProgressBar);
 
 impl Spinner {
     pub fn start(label: &str) -> Self {
-        let style = ProgressStyle::with_template("{spinner:.cyan} {elapsed:.dim} {msg}");
+        let style = ProgressStyle::with_template("{spinner:.cyan} {elapsed:.dim} {wide_msg}");
         let bar = ProgressBar::new_spinner().with_style(style.expect("the template is valid"));
         let spinner = Self(bar.clone());
         spinner.relabel(label);
@@ -42,9 +41,7 @@ impl Spinner {
     }
 
     pub fn relabel(&self, label: &str) {
-        // The line must not wrap, even after the ^C that the terminal echoes, or it cannot be cleared.
-        let room = usize::from(Term::stderr().size().1).saturating_sub(10).max(1);
-        self.0.set_message(truncate_str(&printable(label), room, "…").into_owned());
+        self.0.set_message(printable(label));
     }
 }
 

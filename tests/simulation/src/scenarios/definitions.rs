@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use futures::future::join_all;
 use serde_json::json;
 use waitpoint_engine::Settings;
 
@@ -98,9 +99,16 @@ pub const SCHEDULE: Scenario = Scenario {
 async fn saved_again(sim: &Sim) -> Checked {
     let steps = [plain_step("step0", &["a", "b", "c"])];
     save_with_tasks(sim, &json!({"steps": steps}), 1).await;
+    // Most publishers hold back until the transaction has begun.
+    let meddle = async |_| {
+        while sim.table.lock().locked.is_empty() && sim.dice.chance(0.99) {
+            sim.sleep(Duration::from_micros(200)).await;
+        }
+        publish(sim).await;
+    };
     let both = async {
         for _ in 0..6 {
-            futures::join!(save_again(sim), publish(sim), publish(sim));
+            futures::join!(save_again(sim), join_all((0..3).map(meddle)));
         }
     };
     sim.storm(both).await;

@@ -10,7 +10,7 @@ use fjall::{Keyspace, Readable};
 use sha2::{Digest, Sha256};
 use waitpoint_engine::FORMAT;
 
-use crate::store::open_trees;
+use crate::state::open_trees;
 use crate::{DataDirectory, OpenError};
 
 const HEADER: &str = "waitpoint backup, format ";

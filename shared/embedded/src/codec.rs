@@ -8,8 +8,11 @@ pub fn key(partition: &str, sort: &str) -> Slice {
     [partition.as_bytes(), b"\0", sort.as_bytes()].concat().into()
 }
 
-pub fn index_key(index: Index, partition: &str, sort: &str) -> Slice {
-    [&[b'0' + index as u8], partition.as_bytes(), b"\0", sort.as_bytes()].concat().into()
+/// The indexes share one tree.
+pub fn index_partition(index: Index, partition: &str) -> String {
+    let mut prefixed = String::with_capacity(partition.len() + 1);
+    prefixed.push((b'0' + index as u8).into());
+    prefixed + partition
 }
 
 pub fn split_key(bytes: &[u8]) -> Result<Key, StoreError> {
@@ -52,4 +55,11 @@ pub fn expiry(bytes: &[u8]) -> Option<(Tag, u64)> {
 
 pub fn damaged() -> StoreError {
     StoreError("an item in the data directory is damaged".to_owned())
+}
+
+pub fn failed(error: fjall::Error) -> StoreError {
+    match error {
+        fjall::Error::Io(error) => StoreError(format!("the data directory failed: {error}")),
+        other => StoreError(format!("the data directory failed: {other}")),
+    }
 }

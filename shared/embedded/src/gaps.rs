@@ -39,7 +39,7 @@ impl Gaps {
             && gap.end >= start
         {
             let other = other.clone();
-            (end, cost) = (end.max(gap.end.clone()), cost + gap.cost);
+            (end, cost) = (end.max(gap.end.clone()), COSTLY.min(cost + gap.cost));
             self.0.remove(&other);
             start = start.min(other);
         }

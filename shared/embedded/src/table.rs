@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::time::Instant;
 
 use fjall::{Keyspace, OwnedWriteBatch, Slice};
+use waitpoint_engine::ports::{Range, StoreError};
 
+use crate::codec;
 use crate::gaps::{COSTLY, Gaps, just_after};
 
 pub struct Table {
@@ -24,10 +26,24 @@ impl Table {
         Self { tree, pending: BTreeMap::new(), gaps: Gaps::default() }
     }
 
-    pub fn get(&self, key: &Slice) -> fjall::Result<Option<Slice>> {
-        self.pending
-            .get(key)
-            .map_or_else(|| self.tree.get(key), |pending| Ok(pending.value.clone()))
+    pub fn get(&self, key: &Slice) -> Result<Option<Slice>, StoreError> {
+        self.pending.get(key).map_or_else(
+            || self.tree.get(key).map_err(codec::failed),
+            |pending| Ok(pending.value.clone()),
+        )
+    }
+
+    /// The sort keys and values in a range of one partition.
+    pub fn scan_partition(
+        &mut self,
+        partition: &str,
+        range: &Range,
+    ) -> Result<Vec<(String, Slice)>, StoreError> {
+        let [after, before] = [&range.after, &range.before].map(|sort| codec::key(partition, sort));
+        let found = self
+            .scan(just_after(&after), before, range.descending, range.limit)
+            .map_err(codec::failed)?;
+        found.into_iter().map(|(key, value)| Ok((codec::split_key(&key)?.sort, value))).collect()
     }
 
     /// Puts or deletes a key. `exists` says whether a read would find it now.
@@ -39,7 +55,7 @@ impl Table {
     }
 
     /// The first or last `limit` entries from `start` up to but not including `end`.
-    pub fn scan(
+    fn scan(
         &mut self,
         start: Slice,
         end: Slice,

@@ -34,6 +34,8 @@ struct Message<'a> {
 impl Brokers {
     /// Connects to nothing: each broker is dialled for its first message.
     pub fn new(settings: Settings) -> Self {
+        // rskafka links a second provider, and with two the other clients will not choose by themselves.
+        rustls::crypto::aws_lc_rs::default_provider().install_default().ok();
         Self {
             amqp: settings.amqp.map(Link::new),
             kafka: settings.kafka.map(Link::new),

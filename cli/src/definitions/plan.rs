@@ -59,7 +59,9 @@ pub async fn plan<'a>(
             }
         }
     }
-    changes.sort_by_key(|change| change.document.kind);
+    // A rate fires as soon as its task is published, so whatever listens for its events goes first.
+    changes
+        .sort_by_key(|change| (!change.document.body["schedule"].is_null(), change.document.kind));
     Ok(changes)
 }
 

@@ -36,7 +36,9 @@ impl Connection for Kafka {
 
     async fn open(settings: &KafkaSettings) -> anyhow::Result<Self> {
         let backoff = BackoffConfig { deadline: Some(PATIENCE), ..BackoffConfig::default() };
-        let mut builder = ClientBuilder::new(settings.servers.clone()).client_id("waitpoint").backoff_config(backoff);
+        let mut builder = ClientBuilder::new(settings.servers.clone())
+            .client_id("waitpoint")
+            .backoff_config(backoff);
         if let Some(tls) = &settings.tls {
             builder = builder.tls_config(Arc::new(tls.client_config()?));
         }
@@ -48,7 +50,11 @@ impl Connection for Kafka {
                 Mechanism::ScramSha512 => SaslConfig::ScramSha512(credentials),
             });
         }
-        Ok(Self { client: builder.build().await?, opened: Instant::now(), topics: Mutex::default() })
+        Ok(Self {
+            client: builder.build().await?,
+            opened: Instant::now(),
+            topics: Mutex::default(),
+        })
     }
 
     fn is_open(&self) -> bool {
@@ -63,8 +69,13 @@ impl Kafka {
         let (number, client) = &partitions[hash % partitions.len()];
         let client = client.get_or_try_init(|| self.connect(topic, *number)).await?;
         let [key, value] = [message.id, message.body].map(|text| Some(text.as_bytes().to_vec()));
-        let record = Record { key, value, headers: Default::default(), timestamp: SystemTime::now().into() };
-        client.produce(vec![record], Compression::NoCompression).await.map(drop).map_err(|error| fault(topic, &error))
+        let record =
+            Record { key, value, headers: Default::default(), timestamp: SystemTime::now().into() };
+        client
+            .produce(vec![record], Compression::NoCompression)
+            .await
+            .map(drop)
+            .map_err(|error| fault(topic, &error))
     }
 
     /// Never empty.
@@ -75,7 +86,10 @@ impl Kafka {
         // Asking for a topic by name creates it, if the cluster is set to do that.
         self.connect(topic, 0).await?;
         let listed = self.client.list_topics().await.map_err(|error| fault(topic, &error))?;
-        let numbers = listed.into_iter().filter(|listed| listed.name == topic).flat_map(|listed| listed.partitions);
+        let numbers = listed
+            .into_iter()
+            .filter(|listed| listed.name == topic)
+            .flat_map(|listed| listed.partitions);
         let partitions: Partitions = numbers.map(|number| (number, OnceCell::new())).collect();
         if partitions.is_empty() {
             return Err(Fault::Refused(format!("the topic {topic} has no partitions yet")));
@@ -84,14 +98,20 @@ impl Kafka {
     }
 
     async fn connect(&self, topic: &str, partition: i32) -> Result<PartitionClient, Fault> {
-        self.client.partition_client(topic, partition, UnknownTopicHandling::Error).await.map_err(|error| fault(topic, &error))
+        self.client
+            .partition_client(topic, partition, UnknownTopicHandling::Error)
+            .await
+            .map_err(|error| fault(topic, &error))
     }
 }
 
 fn fault(topic: &str, error: &Error) -> Fault {
     use ProtocolError::{InvalidRecord, InvalidTopicException, MessageTooLarge};
-    let Error::ServerError { protocol_error, .. } = error else { return Fault::Lost(error.to_string()) };
+    let Error::ServerError { protocol_error, .. } = error else {
+        return Fault::Lost(error.to_string());
+    };
     let reason = format!("{protocol_error} for the topic {topic}");
-    let hopeless = matches!(protocol_error, InvalidRecord | InvalidTopicException | MessageTooLarge);
+    let hopeless =
+        matches!(protocol_error, InvalidRecord | InvalidTopicException | MessageTooLarge);
     if hopeless { Fault::Rejected(reason) } else { Fault::Refused(reason) }
 }

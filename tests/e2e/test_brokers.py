@@ -220,7 +220,7 @@ def test_kafka_is_logged_in_to_as_librdkafka_logs_in(serve, kafka, certificates,
     with kafka.behind(Gate(certificates, login)) as address:
         section = {"servers": [address], "tls": certificates.settings} | login
         stranger = serve({"kafka": section | {"password": "hunter3"}})
-        assert "refused the username or the password" in held_up(stranger, send(stranger, f"kafka:{name}"))
+        assert "SaslAuthenticationFailed" in held_up(stranger, send(stranger, f"kafka:{name}"))
 
         reader = {f"sasl.{key}": value for key, value in login.items()}
         reader |= {f"ssl.{key}.pem": value for key, value in certificates.settings.items()}

@@ -15,6 +15,7 @@ import pytest
 
 pytest.register_assert_rewrite("support")
 
+from support.browser import chromium, sign_in, watch  # noqa: E402
 from support.cli import Terminal  # noqa: E402
 from support.common import unique  # noqa: E402
 from support.conductor import Conductor  # noqa: E402
@@ -144,3 +145,28 @@ def approver(api):
 def linked(api, receiver):
     """An approver whose requests for a decision, with their links, go to `receiver`."""
     return api.account("APPROVER", notify=[receiver.action()])
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def console(browser):
+    """Opens a page of the console as an account. The test fails if the browser logs a fault on any page."""
+    faults = []
+    with ExitStack() as contexts:
+
+        def open_as(account, path="", **options):
+            page = contexts.enter_context(browser.new_context(base_url=account.url, **options)).new_page()
+            watch(page, faults)
+            page.goto(f"/console/{path}")
+            sign_in(page, account.key)
+            page.get_by_role("heading", name="Sign in").wait_for(state="detached")
+            page.wait_for_load_state()
+            return page
+
+        yield open_as
+    assert faults == []

@@ -1,40 +1,20 @@
 """The approval page, in headless Chromium with a phone's screen."""
 
-import os
 import re
-import shutil
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from support.common import PATIENCE_SECONDS, has
+from support.browser import PHONE, assert_fits
+from support.common import has
 
 pytestmark = pytest.mark.hosts("local", "stack")
 
-PHONE = {"width": 360, "height": 740}
-LOOPBACK_ONLY = [
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-quic",
-    "--disable-sync",
-    "--no-proxy-server",
-]
-
 
 @pytest.fixture
-def page():
-    chromium = os.environ.get("WAITPOINT_CHROMIUM") or shutil.which("chromium")
-    assert chromium, "install chromium, or name a browser in WAITPOINT_CHROMIUM"
-    expect.set_options(timeout=PATIENCE_SECONDS * 1000)
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=LOOPBACK_ONLY)
-        yield browser.new_page(viewport=PHONE, is_mobile=True)
-        browser.close()
-
-
-def assert_fits(page):
-    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+def page(browser):
+    with browser.new_context(viewport=PHONE, is_mobile=True) as context:
+        yield context.new_page()
 
 
 def test_a_person_reads_comments_and_decides(api, linked, receiver, page):

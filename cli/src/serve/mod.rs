@@ -103,6 +103,7 @@ impl Server {
 
     fn announce(&self) {
         println!("Waitpoint is listening on {}", self.url);
+        println!("The console is at {}{}", self.url, waitpoint_console::HOME);
         if let Some(file) = &self.admin_key.file {
             println!("The admin key is in {}", file.display());
         }

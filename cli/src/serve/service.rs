@@ -55,7 +55,10 @@ impl Parts {
             ..Ports::new(store.clone(), clock.clone(), Arc::new(SystemEntropy))
         };
         let engine = Arc::new(Engine::new(ports, self.settings.clone()));
-        let router = Arc::new(Router::new(engine.clone(), routes::all()));
+        let router = Arc::new(Router::new(
+            engine.clone(),
+            [routes::all(), waitpoint_console::routes()].concat(),
+        ));
         Ok(Running {
             router,
             store: store.clone(),

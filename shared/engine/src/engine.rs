@@ -129,6 +129,12 @@ impl Engine {
         self.ports.scripts.as_deref().ok_or_else(missing)
     }
 
+    /// 256 unpredictable bits in hex, for keys and sessions.
+    pub fn secret_text(&self) -> String {
+        let [high, low] = [(); 2].map(|()| self.ports.entropy.random());
+        format!("{high:032x}{low:032x}")
+    }
+
     /// The first moment at which every process's clock is past `stamp`.
     pub(crate) fn surely_after(&self, stamp: Stamp) -> Stamp {
         stamp + self.settings.clock_skew + Stamp::TICK

@@ -11,6 +11,6 @@ mod router;
 pub mod routes;
 
 pub use call::Call;
-pub use problem::{Code, Problem};
-pub use reply::Response;
+pub use problem::{Code, Problem, capitalised, sentence};
+pub use reply::{Reply, Response, with_type};
 pub use router::{Access, Route, Router};

@@ -10,7 +10,7 @@ use waitpoint_validation::limits::COMMENT_CHARS;
 use waitpoint_validation::{Request, Stamp};
 
 use crate::reply::{Reply, Response, with_type};
-use crate::{Call, Problem};
+use crate::{Call, Problem, sentence};
 
 /// The page runs no script and loads nothing, so no text on it can do either.
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'";
@@ -50,11 +50,6 @@ async fn render(call: &Call<'_>, refusal: Option<Error>) -> Response {
         .headers_mut()
         .extend(headers.map(|(name, value)| (name, HeaderValue::from_static(value))));
     response
-}
-
-fn sentence(detail: &str) -> String {
-    let mut chars = detail.chars();
-    chars.next().into_iter().flat_map(char::to_uppercase).chain(chars).chain(['.']).collect()
 }
 
 fn layout(content: &Markup) -> Markup {

@@ -7,9 +7,9 @@ use serde::Serialize;
 use crate::Problem;
 
 pub type Response = http::Response<Bytes>;
-pub(crate) type Reply = Result<Response, Problem>;
+pub type Reply = Result<Response, Problem>;
 
-pub(crate) fn with_type(
+pub fn with_type(
     status: StatusCode,
     content_type: &'static str,
     body: impl Into<Bytes>,

@@ -21,6 +21,8 @@ pub enum Access {
     /// No key: the handler checks a signature, or gives nothing away.
     Open,
     Key(Permission<'static>),
+    /// A page of the console, whose own gate checks the session and answers refusals with pages.
+    Session(Permission<'static>),
 }
 
 pub type Handler = for<'a> fn(Call<'a>) -> BoxFuture<'a, Reply>;
@@ -104,7 +106,7 @@ impl Router {
             .as_ref()
             .and_then(|found| found.value.iter().find(|route| route.method == method));
         let caller = match route.map(|route| route.access) {
-            Some(Access::Open) => None,
+            Some(Access::Open | Access::Session(_)) => None,
             Some(Access::Key(permission)) => Some(self.admit(head, permission).await?),
             None => Some(self.admit(head, Permission::SignIn).await?),
         };

@@ -22,7 +22,7 @@ const KEYS_PER_ACCOUNT: usize = 100;
 pub struct KeyInfo {
     pub key_id: String,
     pub created_at: Stamp,
-    sha256: String,
+    pub(super) sha256: String,
 }
 
 impl KeyInfo {
@@ -83,9 +83,11 @@ impl Engine {
                 "the account aws stands for direct invocations, and has no keys".to_owned(),
             ));
         }
-        let [high, low] = [(); 2].map(|()| self.ports.entropy.random());
-        let key =
-            format!("{KEY_PREFIX}{high:032x}{low:032x}_{}", BASE64_URL_SAFE_NO_PAD.encode(account));
+        let key = format!(
+            "{KEY_PREFIX}{}_{}",
+            self.secret_text(),
+            BASE64_URL_SAFE_NO_PAD.encode(account)
+        );
         let info = KeyInfo {
             key_id: format!("{:016x}", self.random()),
             created_at: self.now(),

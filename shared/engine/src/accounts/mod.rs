@@ -1,12 +1,14 @@
 //! Accounts, and the two that are built in.
 
 mod keys;
+mod sessions;
 
 use waitpoint_validation::Name;
 use waitpoint_validation::account::{Account, Role};
 use waitpoint_validation::action::Action;
 
 pub use keys::{IssuedKey, KeyInfo, hash_key};
+pub use sessions::SESSION_LIFE;
 
 use crate::definitions::{Definition, Spec};
 use crate::ports::Write;

@@ -55,7 +55,10 @@ impl Engine {
             }
         };
         match contained(handle).await {
-            Err(error) if id.kind() != Some(Kind::SetAside) => self.set_aside(&id, &error).await,
+            // A pulse that a timer retried would vouch for a feed that may have stopped since.
+            Err(error) if !matches!(id.kind(), Some(Kind::SetAside | Kind::Pulse)) => {
+                self.set_aside(&id, &error).await
+            }
             result => result,
         }
     }

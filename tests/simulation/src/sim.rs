@@ -86,7 +86,8 @@ impl Sim {
     pub async fn rest(&self) -> Checked<Stamp> {
         let mut quiet = 0;
         for _ in 0..RESTING_ROUNDS {
-            let (before, was_idle) = (self.table.lock().progress, self.host.feed_is_idle());
+            let before = self.table.lock().progress;
+            let was_idle = self.host.feed_is_idle() && !self.owes_a_delivery();
             self.host.sweep().await;
             self.sleep(RESTING_ROUND).await;
             quiet = if was_idle && self.table.lock().progress == before { quiet + 1 } else { 0 };
@@ -96,6 +97,12 @@ impl Sim {
         }
         ensure!(quiet == 2, Promise::ComesToRest, "the engine is still writing");
         Ok(self.now())
+    }
+
+    /// A delivery that has failed often may be silent for an hour. Only one that has ended expires.
+    fn owes_a_delivery(&self) -> bool {
+        let table = self.table.lock();
+        table.items().any(|item| item.key.partition.starts_with("dlv_") && item.expires.is_none())
     }
 
     /// Lets a long time go by, with only as many sweeps as given.

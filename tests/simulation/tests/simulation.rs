@@ -27,7 +27,7 @@ mod holds {
         for_task_steps_sent_in_sequence: TASK_STEPS_IN_SEQUENCE x 8,
         while_a_workflow_is_saved_again: SAVED_AGAIN x 3,
         for_every_feature_at_once: ALL_AT_ONCE x 3,
-        through_a_stream_outage: OUTAGE x 4,
+        through_a_stream_outage: OUTAGE x 6,
         beside_a_poison_record: POISON x 4,
         for_a_dead_target: DEAD_TARGET x 6,
         past_the_retention: EXPIRY x 3,

@@ -278,7 +278,8 @@ fn definition(kind: &str) -> Value {
         }
         _ => (name, any()),
     };
-    let mut fields = vec![(if kind == "Account" { "id!" } else { "name!" }, string())];
+    let identity = if matches!(kind, "Account" | "FileResource") { "id!" } else { "name!" };
+    let mut fields = vec![(identity, string())];
     fields.extend(definition_fields(kind).into_iter().map(as_written));
     fields.extend([("createdAt!", or_null(time())), ("updatedAt!", or_null(time()))]);
     match kind {

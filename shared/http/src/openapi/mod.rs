@@ -11,7 +11,7 @@ use waitpoint_engine::access::Permission;
 
 use crate::{Access, Route};
 use operations::Operation;
-use schema::{named, text};
+use schema::{free_object, named, text};
 
 /// Conductor's routes have Conductor's own description, and pages are for people.
 const UNDESCRIBED: [&str; 3] = ["/api", "/console", "/decide"];
@@ -34,6 +34,7 @@ pub fn document(routes: &[Route]) -> Result<Value, String> {
         .map(|(name, schema)| (name.to_owned(), schema))
         .collect();
     let problem = json!({"description": "A refusal or a failure", "content": {"application/problem+json": {"schema": named("Problem")}}});
+    let throttled = json!({"description": "API Gateway's own refusal, on AWS. Try again", "content": {"application/json": {"schema": free_object()}}});
     Ok(json!({
         "openapi": "3.1.0",
         "info": {
@@ -46,7 +47,7 @@ pub fn document(routes: &[Route]) -> Result<Value, String> {
         "paths": paths,
         "components": {
             "securitySchemes": {"key": {"type": "http", "scheme": "bearer"}},
-            "responses": {"Problem": problem},
+            "responses": {"Problem": problem, "Throttled": throttled},
             "schemas": schemas,
         },
     }))
@@ -73,6 +74,7 @@ fn render(route: &Route, operation: Operation) -> Value {
     for status in [400, 401, 403, 404, 405, 408, 409, 413, 500, 503] {
         responses.insert(status.to_string(), json!({"$ref": "#/components/responses/Problem"}));
     }
+    responses.insert("429".to_owned(), json!({"$ref": "#/components/responses/Throttled"}));
     let who = match route.access {
         Access::Open => "Takes no key.",
         Access::Key(Permission::Administer) => "For an ADMIN.",

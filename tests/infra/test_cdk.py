@@ -30,6 +30,7 @@ EVERYTHING = {
     "CallbackStateMachineArns": arn("states", "stateMachine:waiting-*"),
     "CallbackFunctionArns": arn("lambda", "function:durable:*"),
     "TargetQueueArns": f"{arn('sqs', 'a')},{arn('sqs', 'b')}",
+    "HandlerQueueArns": arn("sqs", "handled"),
     "TargetEventBusArns": arn("events", "event-bus/orders"),
     "TargetFunctionArns": arn("lambda", "function:ship"),
     "TargetStateMachineArns": arn("states", "stateMachine:started"),

@@ -5,7 +5,15 @@ import type * as lambda from "aws-cdk-lib/aws-lambda";
 import type { Construct } from "constructs";
 
 import { BINARIES, type Binary } from "./names.js";
-import { ENGINE_ACTIONS, TARGET_ACTIONS, type Target, VPC_ACTIONS, allow, consume } from "./permissions.js";
+import {
+  ENGINE_ACTIONS,
+  HANDLER_ACTIONS,
+  TARGET_ACTIONS,
+  type Target,
+  VPC_ACTIONS,
+  allow,
+  consume,
+} from "./permissions.js";
 import type { WaitpointProps } from "./props.js";
 import { type Own, rustFunction } from "./rust-function.js";
 import type { Channels } from "./storage.js";
@@ -114,6 +122,7 @@ function deliver({ props, channels }: Base): Own {
     statements: [
       consume(channels.delivery.queue),
       allow(["secretsmanager:GetSecretValue"], [smtp, brokers]),
+      allow(HANDLER_ACTIONS, props.handlerQueueArns),
       allow(VPC_ACTIONS, props.deliverFrom && ["*"]),
       ...Object.entries(TARGET_ACTIONS).map(([target, actions]) => allow(actions, props.targets?.[target as Target])),
     ],

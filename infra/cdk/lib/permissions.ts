@@ -23,6 +23,13 @@ export const ENGINE_ACTIONS = [
   "dynamodb:ConditionCheckItem",
 ];
 
+export const HANDLER_ACTIONS = [
+  "sqs:ReceiveMessage",
+  "sqs:DeleteMessage",
+  "sqs:ChangeMessageVisibility",
+  "sqs:GetQueueUrl",
+];
+
 /** Lambda makes a function's network interfaces as its role, and needs these on every resource. */
 export const VPC_ACTIONS = [
   "ec2:CreateNetworkInterface",

@@ -47,6 +47,8 @@ export interface WaitpointProps {
   readonly deliverFrom?: Pick<lambda.FunctionOptions, "vpcSubnets" | "securityGroups"> & { readonly vpc: ec2.IVpc };
   /** The ARNs that deliveries may reach, in which `*` is a wildcard. `Waitpoint.allow` adds one more. */
   readonly targets?: Readonly<Partial<Record<Target, readonly string[]>>>;
+  /** The SQS queues that Conductor event handlers may take messages from. */
+  readonly handlerQueueArns?: readonly string[];
   /** The buckets that file probes may list. */
   readonly probeBuckets?: readonly s3.IBucket[];
   /** Without it there are no alarms. */

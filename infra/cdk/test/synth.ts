@@ -53,6 +53,7 @@ new Waitpoint(stack, "Waitpoint", {
     lambda: list("TargetFunctionArns"),
     startExecution: list("TargetStateMachineArns"),
   },
+  handlerQueueArns: list("HandlerQueueArns"),
   probeBuckets: list("ProbeBucketArns").map((arn) => s3.Bucket.fromBucketArn(stack, arn, arn)),
   alarmTopic: given("AlarmTopicArn", (it) => sns.Topic.fromTopicArn(stack, "Topic", it)),
   existingTable: given("ExistingTableName", (tableName) => ({ tableName, streamArn: text("ExistingStreamArn") })),

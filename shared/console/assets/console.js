@@ -118,6 +118,8 @@ document.addEventListener("submit", (event) => {
   // A second click would publish, or start a run, twice.
   if (form.hasAttribute("aria-busy")) return event.preventDefault();
   form.setAttribute("aria-busy", "true");
+  // The browser does not say when the user stops a slow submission.
+  setTimeout(() => form.removeAttribute("aria-busy"), 10_000);
   if (submitter?.hasAttribute("data-rearranges")) {
     event.preventDefault();
     rearrange(form, submitter);
@@ -125,7 +127,10 @@ document.addEventListener("submit", (event) => {
 });
 
 addEventListener("pageshow", () => {
-  for (const form of document.forms) form.removeAttribute("aria-busy");
+  for (const form of document.forms) {
+    form.removeAttribute("aria-busy");
+    showChosenFields(form);
+  }
 });
 
 document.addEventListener("keydown", (event) => {

@@ -15,11 +15,8 @@ use crate::view::parts::{Confirm, action, code, enabled, maybe, words};
 use crate::view::time::when;
 use crate::visit::{Notice, Outcome, Screen, Visit};
 
-const ROLES: Input = Input::Choice(&[
-    ("OPERATOR", "Operator: publishes, waits and runs"),
-    ("APPROVER", "Approver: only decides"),
-    ("ADMIN", "Admin: everything"),
-]);
+const ROLES: Input =
+    Input::Choice(&[("OPERATOR", "Operator"), ("APPROVER", "Approver"), ("ADMIN", "Admin")]);
 
 const ALLOW: &[Field] = &[
     field("eventCodes", "Event codes", Input::Lines).default("*"),
@@ -33,7 +30,10 @@ impl Editable for Account {
     const COLUMNS: &[&str] = &["Display name", "Role", "Keys", "State"];
     const FIELDS: &[Field] = &[
         field("displayName", "Display name", Input::Text),
-        field("role", "Role", ROLES).required().default("OPERATOR"),
+        field("role", "Role", ROLES)
+            .required()
+            .default("OPERATOR")
+            .help("An operator publishes, waits and runs tasks. An approver only decides."),
         field(
             "canApprove",
             "May approve",
@@ -81,7 +81,11 @@ impl Editable for Account {
                     h2 { "Keys" }
                     @if account.state.is_empty() { p.muted { "No key has been issued." } }
                     ul.entries {
-                        @for key in &account.state { li { div { (code(&key.key_id)) small { (when(key.created_at)) } } (revoke(&key.key_id)) } }
+                        @for key in &account.state {
+                            li {
+                                div { (code(&key.key_id)) small { (when(key.created_at)) } } (revoke(&key.key_id))
+                            }
+                        }
                     }
                     (action(visit, &format!("{address}/keys"), "Issue a key", html! {}))
                 }

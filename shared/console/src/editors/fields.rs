@@ -2,7 +2,7 @@
 
 use crate::form::{Catalog, Field, Input, field, more, section};
 
-pub const DESCRIPTION: Field = field("description", "Description", Input::Text);
+pub const DESCRIPTION: Field = field("description", "Description", Input::LongText);
 pub const ENABLED: Field = field("enabled", "Enabled", Input::Flag).default("true");
 pub const FILTER: Field = field("filter", "Filter on the payload", Input::Filter);
 
@@ -14,7 +14,7 @@ pub const BUSINESS_KEY: Field = field("businessKey", "Business key", Input::Text
 pub const CORRELATION_KEY: Field = field("correlationKey", "Correlation key", Input::Text)
     .help("Shared by all the events of one flow.");
 pub const SUMMARY: Field =
-    field("summary", "Summary", Input::Text).help("One line for people to read.");
+    field("summary", "Summary", Input::LongText).help("One line for people to read.");
 pub const IDEMPOTENCY_KEY: Field = field("idempotencyKey", "Idempotency key", Input::Text)
     .help("Sending the same key again makes no second event.");
 pub const OCCURRED_AT: Field = field("occurredAt", "Occurred at", Input::Text)
@@ -68,10 +68,10 @@ pub const SKIP_EVENTS: Field = field("skipOn", "Skip events", Input::Rows("skip 
 const WEBHOOK: Field = section(
     "",
     &[
-        field("url", "URL", Input::Text)
+        field("url", "URL", Input::LongText)
             .required()
             .help("<kept:…> stands for a stored secret. Leave it to keep the secret."),
-        field("secret", "Signing secret", Input::Text)
+        field("secret", "Signing secret", Input::LongText)
             .help("whsec_… for Standard Webhooks signatures."),
         more(
             "Headers and body",
@@ -119,8 +119,8 @@ pub const ACTION: &[Field] = &[
     field("bus", "Bus", Input::Text)
         .help("Empty means the default bus.")
         .only_when("type", &["eventBridge"]),
-    field("functionArn", "Function ARN", Input::Text).required().only_when("type", &["lambda"]),
-    field("stateMachineArn", "State machine ARN", Input::Text)
+    field("functionArn", "Function ARN", Input::LongText).required().only_when("type", &["lambda"]),
+    field("stateMachineArn", "State machine ARN", Input::LongText)
         .required()
         .only_when("type", &["startExecution"]),
     field("input", "Input (JSON)", Input::Json)

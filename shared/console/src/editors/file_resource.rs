@@ -22,7 +22,7 @@ impl Editable for FileResource {
         field("prefix", "Prefix", Input::Text)
             .help("A folder in the bucket that probes cannot leave.")
             .only_when("kind", &["S3"]),
-        field("root", "Root", Input::Text)
+        field("root", "Root", Input::LongText)
             .required()
             .help("An absolute path under one of the server's --file-root folders.")
             .only_when("kind", &["LOCAL"]),

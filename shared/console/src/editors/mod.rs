@@ -70,7 +70,9 @@ pub async fn list<S: Editable>(visit: &Visit<'_>) -> Outcome {
         lead: html! {
             p.lead {
                 (S::ABOUT)
-                @for (index, (name, _)) in built_in.iter().enumerate() { @if index == 0 { " Built in: " } @else { ", " } (named(name)) }
+                @for (index, (name, _)) in built_in.iter().enumerate() {
+                    @if index == 0 { " Built in: " } @else { ", " } (named(name))
+                }
             }
         },
         none: &format!("No {noun} has been made yet."),

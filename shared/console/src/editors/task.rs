@@ -161,7 +161,9 @@ impl Editable for Task {
                 @if let Some(published) = task.state.published {
                     p { "Runs use version " (published) "." }
                     div.buttons {
-                        a.button.primary href=(links::with(&links::new(Kind::Run), [("task", name)])) { "Run task" }
+                        a.button.primary href=(links::with(&links::new(Kind::Run), [("task", name)])) {
+                            "Run task"
+                        }
                         (link(&links::with("/console/runs", [("name", name)]), "Its runs"))
                     }
                 } @else { p.muted { "Publish a version to run it." } }
@@ -203,8 +205,10 @@ fn version_list(
                 @let number = version.state.latest.to_string();
                 li {
                     div {
-                        @if number == opened { b { "Version " (number) } span.muted { " (in the form)" } }
-                        @else { (link(&links::with(&here, [("version", &*number)]), html! { "Version " (number) })) }
+                        @if number == opened { b title="The one in the form" { "Version " (number) } }
+                        @else {
+                            (link(&links::with(&here, [("version", &*number)]), html! { "Version " (number) }))
+                        }
                         small { (when(version.updated_at)) }
                     }
                     @if task.state.published == Some(version.state.latest) { (badge("PUBLISHED")) } @else {
@@ -227,7 +231,9 @@ fn unshown(task: &Definition<Task>) -> Markup {
         .collect();
     html! {
         @if !keys.is_empty() {
-            p.help { "The form does not show " @for key in keys { (code(key)) ", " } "which saving keeps unchanged." }
+            p.help {
+                "The form does not show " @for key in keys { (code(key)) ", " } "which saving keeps unchanged."
+            }
         }
     }
 }

@@ -14,14 +14,14 @@ use crate::view::parts::{enabled, link};
 const COMBINE: Input =
     Input::Choice(&[("ANY", "any one source event"), ("ALL", "all the source events")]);
 const ON_SKIP: Input = Input::Choice(&[
-    ("PASS_ON", "pass the event to the next step"),
+    ("PASS_ON", "pass the event on"),
     ("NEXT", "go on to the next step"),
     ("FINISH", "finish the run"),
 ]);
 const CORRELATE_BY: Input = Input::Choice(&[
-    ("correlationKey", "correlation key"),
-    ("businessKey", "business key"),
-    ("none", "nothing: any event will do"),
+    ("correlationKey", "a correlation key"),
+    ("businessKey", "a business key"),
+    ("none", "no key"),
 ]);
 
 const EVENT_STEP: &[Field] = &[
@@ -29,13 +29,18 @@ const EVENT_STEP: &[Field] = &[
         .required()
         .help("What the step waits for. A field left empty accepts anything."),
     SKIP_EVENTS.help("One of these skips the step and its actions, and wins over a source event."),
-    field("combine", "The step needs", COMBINE).default("ANY"),
-    field("onSkip", "After a skip", ON_SKIP)
-        .default("PASS_ON")
-        .help("A passed event also skips the next step, unless it is one of that step's sources."),
-    field("timeoutSeconds", "Step timeout (seconds)", Input::Number)
-        .help("A step that times out ends the run."),
-    more("Lookback", &[LOOKBACK]),
+    more(
+        "Any or all, after a skip, timeout and lookback",
+        &[
+            field("combine", "The step needs", COMBINE).default("ANY"),
+            field("onSkip", "After a skip", ON_SKIP).default("PASS_ON").help(
+                "A passed event also skips the next step, unless it is one of that step's sources.",
+            ),
+            field("timeoutSeconds", "Step timeout (seconds)", Input::Number)
+                .help("A step that times out ends the run."),
+            LOOKBACK,
+        ],
+    ),
     field("actions", "Actions", Input::Rows("action", ACTION))
         .help("They run once, when the step's sources are met. Text may hold ${event.…}."),
 ];
@@ -68,7 +73,7 @@ impl Editable for Workflow {
     const COLUMNS: &[&str] = &["Steps", "State", "Runs"];
     const FIELDS: &[Field] = &[
         DESCRIPTION,
-        field("correlateBy", "A run's events share their", CORRELATE_BY).default("correlationKey"),
+        field("correlateBy", "A run's events share", CORRELATE_BY).default("correlationKey"),
         field("timeoutSeconds", "Run timeout (seconds)", Input::Number)
             .default("2592000")
             .help("2592000 is 30 days."),

@@ -76,7 +76,11 @@ impl Catalogs {
     }
 
     pub fn lists(&self) -> Markup {
-        html! { @for (catalog, names) in &self.0 { datalist id=(catalog) { @for name in names { option value=(name) {} } } } }
+        html! {
+            @for (catalog, names) in &self.0 {
+                datalist id=(catalog) { @for name in names { option value=(name) {} } }
+            }
+        }
     }
 }
 

@@ -10,6 +10,8 @@ pub type Options = &'static [(&'static str, &'static str)];
 #[derive(Clone, Copy)]
 pub enum Input {
     Text,
+    /// Text that needs the whole width.
+    LongText,
     /// Text, with the names of existing definitions to choose from.
     Name(Catalog),
     /// A path in the file resource that the sibling field with this key names.

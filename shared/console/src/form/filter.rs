@@ -10,13 +10,13 @@ pub const MODE: Field = field(
     Input::Choice(&[
         ("all", "every condition holds"),
         ("any", "any condition holds"),
-        ("json", "this JSON holds (for nesting and not)"),
+        ("json", "this JSON holds"),
     ]),
 )
 .default("all");
 
-pub const CONDITIONS: Field =
-    field("conditions", "", Input::Rows("condition", CONDITION)).when("mode", &["all", "any"]);
+pub const CONDITIONS: Field = field("conditions", "", Input::Rows("filter condition", CONDITION))
+    .when("mode", &["all", "any"]);
 
 pub const FIELDS: &[Field] =
     &[MODE, CONDITIONS, field("json", "Filter (JSON)", Input::Json).when("mode", &["json"])];

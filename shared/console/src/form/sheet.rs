@@ -60,8 +60,12 @@ impl<'a> Sheet<'a> {
                 @if problem.errors.is_empty() { p { (sentence(&problem.detail)) } } @else {
                     p { b { "Nothing was changed. Please check:" } }
                     ul {
-                        @for (name, text) in self.placed.borrow().iter() { li { a href={ "#" (name) } { (text) } } }
-                        @for error in self.unplaced.borrow().iter() { li { code { (error.field) } " " (error.message) } }
+                        @for (name, text) in self.placed.borrow().iter() {
+                            li { a href={ "#" (name) } { (text) } }
+                        }
+                        @for error in self.unplaced.borrow().iter() {
+                            li { code { (error.field) } " " (error.message) }
+                        }
                     }
                 }
             }
@@ -93,11 +97,18 @@ impl<'a> Sheet<'a> {
                 let content = grid(object);
                 let wanted = before != (self.placed.borrow().len(), self.focus.get());
                 let open = wanted || self.is_used(inner, object);
-                return html! { details id={ (object) "#" (field.label.replace(' ', "-")) } open[open] { summary { (field.label) } (content) } };
+                return html! {
+                    details id={ (object) "#" (field.label.replace(' ', "-")) } open[open] {
+                        summary { (field.label) } (content)
+                    }
+                };
             }
-            Input::Object(_) => grid(&name),
+
             Input::Rows(noun, inner) => self.rows(noun, inner, &name, visible),
-            Input::Filter => self.filter(&name, visible),
+            Input::Filter if self.is_blank_filter(&name) => {
+                return self.blank_filter(&name, visible);
+            }
+            Input::Object(_) | Input::Filter => grid(&name),
             _ => return self.input(field, &name, visible),
         };
         let label = if field.label.is_empty() { &name } else { field.label };
@@ -126,30 +137,36 @@ impl<'a> Sheet<'a> {
                     legend { (capitalised(&title)) }
                     div.handles {
                         @if index > 0 {
-                            button.small name=(COMMAND) value={ "raise " (list) " " (index) } data-rearranges aria-label={ "Move " (title) " up" } { "Move up" }
+                            button.small name=(COMMAND) value={ "raise " (list) " " (index) } data-rearranges aria-label={ "Move " (title) " up" } {
+                                "Move up"
+                            }
                         }
-                        button.small name=(COMMAND) value={ "remove " (list) " " (index) } data-rearranges aria-label={ "Remove " (title) } { "Remove" }
+                        button.small name=(COMMAND) value={ "remove " (list) " " (index) } data-rearranges aria-label={ "Remove " (title) } {
+                            "Remove"
+                        }
                     }
                     input type="hidden" name=(origin) value=(draft.get(&origin));
                     div.fields { (self.fields(fields, row, visible)) }
                     (self.complaints(row, &title, visible))
                 }
             }
-            button.add name=(COMMAND) value={ "add " (list) } data-rearranges autofocus[self.takes_focus(&format!("{list}#add"))] { "Add " (noun) }
+            button.add name=(COMMAND) value={ "add " (list) } data-rearranges autofocus[self.takes_focus(&format!("{list}#add"))] {
+                "Add " (noun)
+            }
         }
     }
 
-    /// Until it has a condition, a filter is only the button that adds one.
-    fn filter(&self, name: &str, visible: bool) -> Markup {
-        let (mode, conditions) = (path(name, filter::MODE.key), path(name, filter::CONDITIONS.key));
+    fn is_blank_filter(&self, name: &str) -> bool {
         let draft = &self.form.draft;
+        draft.rows(&path(name, filter::CONDITIONS.key)).is_empty()
+            && draft.get(&path(name, filter::MODE.key)) != "json"
+    }
+
+    /// Until it has a condition, a filter is only the button that adds one.
+    fn blank_filter(&self, name: &str, visible: bool) -> Markup {
         html! {
-            @if draft.rows(&conditions).is_empty() && draft.get(&mode) != "json" {
-                input type="hidden" name=(mode) value=(filter::MODE.default);
-                (self.field(&filter::CONDITIONS, name, visible))
-            } @else {
-                div.fields { (self.fields(filter::FIELDS, name, visible)) }
-            }
+            input type="hidden" name=(path(name, filter::MODE.key)) value=(filter::MODE.default);
+            (self.field(&filter::CONDITIONS, name, visible))
         }
     }
 }
@@ -169,9 +186,13 @@ fn group(field: &Field, name: Option<&str>, content: &Markup) -> Markup {
 fn width(field: &Field) -> &'static str {
     match field.input {
         Input::Section(_) if field.label.is_empty() => "loose",
-        Input::Json | Input::JsonOrText | Input::Ticks(_) | Input::Approvers | Input::Folder(_) => {
-            "wide"
-        }
+        Input::LongText
+        | Input::Flag
+        | Input::Json
+        | Input::JsonOrText
+        | Input::Ticks(_)
+        | Input::Approvers
+        | Input::Folder(_) => "wide",
         _ if field.inner().is_empty() => "narrow",
         _ => "wide",
     }

@@ -53,7 +53,11 @@ pub fn undecided(approval: &Approval) -> String {
 }
 
 fn verdict(decision: &Decision) -> Markup {
-    html! { b { (decision.operator_id) } @if decision.decision == Verdict::Approve { " approved" } @else { " rejected" } }
+    html! {
+        b { (decision.operator_id) } @if decision.decision == Verdict::Approve { " approved" } @else {
+            " rejected"
+        }
+    }
 }
 
 pub fn table(visit: &Visit, approvals: &[Shown<Asking>]) -> Markup {
@@ -76,7 +80,9 @@ pub fn decisions(approval: &Approval) -> Markup {
             ul.decisions {
                 @for decision in &approval.body.decisions {
                     li {
-                        (verdict(decision)) " " span.muted title=(decision.via) { (when(decision.decided_at)) }
+                        (verdict(decision)) " " span.muted title=(decision.via) {
+                            (when(decision.decided_at))
+                        }
                         @if let Some(comment) = &decision.comment { q.typed { (comment) } }
                     }
                 }

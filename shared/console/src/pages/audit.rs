@@ -7,7 +7,7 @@ use waitpoint_validation::Choice;
 
 use crate::links;
 use crate::view::list::{List, table};
-use crate::view::parts::{code, id_link, link, maybe, words};
+use crate::view::parts::{code, link, maybe, record_link, words};
 use crate::view::time::when;
 use crate::visit::{Outcome, Visit};
 
@@ -36,7 +36,7 @@ fn subject(entry: &AuditEntry) -> Markup {
     let kind = links::KINDS.iter().map(|(kind, _)| *kind).find(|kind| kind.noun() == noun);
     html! {
         @match (entry.deed, kind) {
-            (Deed::Decided | Deed::Cancelled | Deed::Retried, _) => (Id::parse(name).map_or_else(|| html! { (name) }, |id| id_link(&id))),
+            (Deed::Decided | Deed::Cancelled | Deed::Retried, _) => (Id::parse(name).map_or_else(|| html! { (name) }, |id| record_link(&id, noun))),
             (Deed::Deleted, _) | (_, None) => { span.muted { (noun) " " } (name) }
             (_, Some(kind)) => { span.muted { (noun) " " } (link(&links::one(kind, name), name)) }
         }

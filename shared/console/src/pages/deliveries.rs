@@ -55,7 +55,9 @@ fn attempts(visit: &Visit, delivery: &DeliverySummary) -> Markup {
     html! {
         span.muted {
             (count(delivery.attempts as usize, "attempt"))
-            @if let Some(next) = stamp(delivery.next_attempt_at.as_deref()) { ", next due " (from_now(visit, next)) }
+            @if let Some(next) = stamp(delivery.next_attempt_at.as_deref()) {
+                ", next due " (from_now(visit, next))
+            }
         }
         @if let Some(error) = delivery.last_error.as_ref().filter(|_| delivery.status != DeliveryStatus::Delivered) {
             " " span.error.clipped { (error) }
@@ -83,7 +85,9 @@ pub fn lines(visit: &Visit, deliveries: &[DeliverySummary]) -> Markup {
             ul.deliveries {
                 @for delivery in deliveries {
                     li {
-                        @if visit.may(Permission::Administer) { (record_link(&delivery.id, delivery.kind.word())) } @else { span { (delivery.kind) } }
+                        @if visit.may(Permission::Administer) { (record_link(&delivery.id, delivery.kind.word())) } @else {
+                            span { (delivery.kind) }
+                        }
                         (badge(delivery.status.word()))
                         (attempts(visit, delivery))
                         (retry_button(visit, delivery))

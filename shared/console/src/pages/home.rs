@@ -31,7 +31,9 @@ pub async fn show(visit: &Visit<'_>) -> Outcome {
     let (open, latest) =
         try_join(engine.waits(caller, &open), engine.events(caller, &latest)).await?;
     let content = html! {
-        p.lead { "Search for a key, such as an order number, to see all that has happened to it and what it is still waiting for." }
+        p.lead {
+            "Search for a key, such as an order number, to see all that has happened to it and what it is still waiting for."
+        }
         h2 { "Waiting now " (link("/console/waits?status=WAITING", "All open waits")) }
         @if open.items.is_empty() && open.next_cursor.is_none() {
             (empty(html! { "Nothing is waiting. Try " code { "waitpoint wait order.paid" } " in a terminal." }))

@@ -41,7 +41,9 @@ pub async fn show(visit: &Visit<'_>) -> Outcome {
         }
         (pager(visit, &open))
         @if !recent.items.is_empty() {
-            h2 { "Recently ended " (link(&links::with("/console/approvals", [("approver", &*caller.id)]), "All of yours")) }
+            h2 {
+                "Recently ended " (link(&links::with("/console/approvals", [("approver", &*caller.id)]), "All of yours"))
+            }
             (approvals::table(visit, &recent.items))
         }
     };
@@ -62,10 +64,16 @@ fn card(visit: &Visit, approval: &Approval) -> Markup {
                     @if !request.on_behalf_of.is_empty() { " for " (names(&request.on_behalf_of)) }
                     ", " (from_now(visit, approval.created_at))
                 }
-                @if let Some(deadline) = approval.deadline { span { "Times out " (from_now(visit, deadline)) } }
-                @if request.required_approvals > 1 { span { "Needs " (request.required_approvals) " approvals" } }
+                @if let Some(deadline) = approval.deadline {
+                    span { "Times out " (from_now(visit, deadline)) }
+                }
+                @if request.required_approvals > 1 {
+                    span { "Needs " (request.required_approvals) " approvals" }
+                }
             }
-            @if let Some(payload) = &request.payload { pre tabindex="0" { (format!("{:#}", payload.to_value())) } }
+            @if let Some(payload) = &request.payload {
+                pre tabindex="0" { (format!("{:#}", payload.to_value())) }
+            }
             (decisions(approval))
             (ballot(visit, approval))
         }

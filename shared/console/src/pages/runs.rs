@@ -58,9 +58,13 @@ pub fn steps(run: &Run) -> Markup {
             @for step in &run.body.steps {
                 li class=(tone(step.status.word())) data-status=(step.status) {
                     b { (step.name) }
-                    span.status { (words(step.status.word())) @if step.retried > 0 { ", attempt " (step.retried + 1) } }
+                    span.status {
+                        (words(step.status.word())) @if step.retried > 0 { ", attempt " (step.retried + 1) }
+                    }
                     @for kind in [Kind::Wait, Kind::Approval, Kind::Run] {
-                        @if let Some(id) = step.links.of(kind) { (record_link(id, html! { "See the " (kind.noun()) })) }
+                        @if let Some(id) = step.links.of(kind) {
+                            (record_link(id, html! { "See the " (kind.noun()) }))
+                        }
                     }
                 }
             }

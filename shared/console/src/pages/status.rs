@@ -8,7 +8,7 @@ use waitpoint_engine::operations::{ScheduleStatus, SetAsideRecord, Status};
 
 use crate::links;
 use crate::view::list::table;
-use crate::view::parts::{badge, code, empty, id_link, link, maybe, record_link};
+use crate::view::parts::{badge, code, empty, id_link, link, maybe, record_link, tone};
 use crate::view::time::{from_now, seconds, span, stamp, when};
 use crate::visit::{Outcome, Screen, Visit};
 
@@ -99,8 +99,11 @@ pub async fn show(visit: &Visit<'_>) -> Outcome {
             (table(&["Task", "Schedule", "Last run", "Last success", "Next"], status.schedules.iter().map(schedule)))
         }
     };
+    let failing = status.schedules.iter().any(|it| it.last_run_status.map(tone) == Some("bad"));
     let verdict = html! {
-        @if figures.iter().any(|figure| figure.worrying) { span.badge.bad { "Needs attention" } } @else { span.badge.good { "Healthy" } }
+        @if failing || figures.iter().any(|figure| figure.worrying) { span.badge.bad { "Needs attention" } } @else {
+            span.badge.good { "Healthy" }
+        }
     };
     Screen::new("Status", content).tools(verdict).live(true).show()
 }

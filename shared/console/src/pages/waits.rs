@@ -95,8 +95,12 @@ fn match_cells(visit: &Visit, wanted: &Match) -> Vec<Markup> {
     vec![
         html! { (wanted.event_code) },
         html! {
-            @if wanted.business_key.is_some() { div { span.muted { "business " } (keys(visit, &wanted.business_key)) } }
-            @if wanted.correlation_key.is_some() { div { span.muted { "correlation " } (keys(visit, &wanted.correlation_key)) } }
+            @if wanted.business_key.is_some() {
+                div { span.muted { "business " } (keys(visit, &wanted.business_key)) }
+            }
+            @if wanted.correlation_key.is_some() {
+                div { span.muted { "correlation " } (keys(visit, &wanted.correlation_key)) }
+            }
             @if keys_of(wanted).next().is_none() { span.muted { "any" } }
         },
         html! { (source.join(" / ")) },
@@ -138,7 +142,9 @@ pub fn near_misses(misses: &[NearMiss]) -> Markup {
     let each = |misses: &[NearMiss]| {
         html! {
             @for miss in misses {
-                p { b { (headline(miss.reason)) "." } " " span.typed { (sentence(&miss.detail)) } " " (record_link(&miss.event_id, "See the event")) }
+                p {
+                    b { (headline(miss.reason)) "." } " " span.typed { (sentence(&miss.detail)) } " " (record_link(&miss.event_id, "See the event"))
+                }
             }
         }
     };
@@ -148,7 +154,9 @@ pub fn near_misses(misses: &[NearMiss]) -> Markup {
                 p.heading { @if misses.len() == 1 { "Near miss" } @else { "Near misses" } }
                 (each(likely))
                 @if !others.is_empty() {
-                    details id={ "misses-" (first.event_id) } { summary { (others.len()) " more" } (each(others)) }
+                    details id={ "misses-" (first.event_id) } {
+                        summary { (others.len()) " more" } (each(others))
+                    }
                 }
             }
         } @else {

@@ -52,14 +52,22 @@ fn navigation(visit: &Visit) -> Markup {
                     p.heading { (heading) }
                     ul {
                         @for (path, label, _) in entries.iter().filter(|(.., shown)| *shown) {
-                            li { a href={ (links::HOME) "/" (path) } aria-current=[(*path == current).then_some("page")] { (label) } }
+                            li {
+                                a href={ (links::HOME) "/" (path) } aria-current=[(*path == current).then_some("page")] {
+                                    (label)
+                                }
+                            }
                         }
                     }
                 }
             }
             form.account method="post" action=(links::SIGN_OUT) {
                 (visit.form_fields())
-                p { b { (account.display_name.as_deref().unwrap_or(&visit.caller.id)) } small { (words(account.role.word())) } }
+                p {
+                    b { (account.display_name.as_deref().unwrap_or(&visit.caller.id)) } small {
+                        (words(account.role.word()))
+                    }
+                }
                 button.small { "Sign out" }
             }
         }
@@ -67,7 +75,11 @@ fn navigation(visit: &Visit) -> Markup {
 }
 
 fn brand() -> Markup {
-    html! { a.brand href=(links::HOME) { img src=(assets::address("icon.svg")) alt="" width="24" height="24"; span { "Waitpoint" } } }
+    html! {
+        a.brand href=(links::HOME) {
+            img src=(assets::address("icon.svg")) alt="" width="24" height="24"; span { "Waitpoint" }
+        }
+    }
 }
 
 pub fn framed(visit: &Visit, screen: &Screen) -> Markup {

@@ -13,10 +13,20 @@ use crate::visit::{Outcome, Screen, Visit};
 pub fn table(headings: &[&str], rows: impl IntoIterator<Item = Vec<Markup>>) -> Markup {
     html! {
         table {
-            thead { tr { @for heading in headings { @if heading.is_empty() { td {} } @else { th scope="col" { (heading) } } } } }
+            thead {
+                tr {
+                    @for heading in headings {
+                        @if heading.is_empty() { td {} } @else { th scope="col" { (heading) } }
+                    }
+                }
+            }
             tbody {
                 @for row in rows {
-                    tr { @for (heading, cell) in headings.iter().zip(row) { td data-label=(heading) { @if !cell.0.is_empty() { div { (cell) } } } } }
+                    tr {
+                        @for (heading, cell) in headings.iter().zip(row) {
+                            td data-label=(heading) { @if !cell.0.is_empty() { div { (cell) } } }
+                        }
+                    }
                 }
             }
         }
@@ -52,7 +62,11 @@ impl List<'_> {
             Ok(page) if page.items.is_empty() => (self.nothing(visit, &page), None),
             Ok(page) => (html! { (table(&page.items)) (pager(visit, &page)) }, None),
             Err(error @ (Error::Invalid(_) | Error::NotFound(_) | Error::Forbidden(_))) => {
-                let problem = Problem::from(error);
+                let mut problem = Problem::from(error);
+                for (name, label) in self.filters {
+                    problem.detail =
+                        problem.detail.replace(&format!("{name} must"), &format!("{label} must"));
+                }
                 (html! { p.problem role="alert" { (sentence(&problem.detail)) } }, Some(problem))
             }
             Err(error) => return Err(error.into()),
@@ -88,7 +102,9 @@ impl List<'_> {
         let tab = |word: Option<&str>| {
             html! {
                 a href=(links::with(&unpaged, word.map(|word| ("status", word))))
-                    aria-current=[(word == status.as_deref()).then_some("true")] { (words(word.unwrap_or("ALL"))) }
+                    aria-current=[(word == status.as_deref()).then_some("true")] {
+                        (words(word.unwrap_or("ALL")))
+                    }
             }
         };
         html! {

@@ -80,7 +80,11 @@ impl<'a> Entry<'a> {
 
     pub fn beginning(&self, visit: &Visit) -> Markup {
         let times_out = |deadline: Option<_>| {
-            html! { @if let Some(deadline) = deadline.filter(|_| self.is_open()) { span.muted { "times out " (from_now(visit, deadline)) } } }
+            html! {
+                @if let Some(deadline) = deadline.filter(|_| self.is_open()) {
+                    span.muted { "times out " (from_now(visit, deadline)) }
+                }
+            }
         };
         let (aside, body) = match &self.moment.subject {
             Subject::Event(event) => (
@@ -96,7 +100,9 @@ impl<'a> Entry<'a> {
                 self.misses.map(waits::near_misses).unwrap_or_default(),
             ),
             Subject::Approval(approval) => (
-                html! { span.muted { "asked by " (approval.record.created_by) } (times_out(approval.record.deadline)) },
+                html! {
+                    span.muted { "asked by " (approval.record.created_by) } (times_out(approval.record.deadline))
+                },
                 html! { @if self.is_open() { (approvals::decisions(&approval.record)) } },
             ),
             Subject::Run(run) => (html! {}, runs::steps(&run.record)),
@@ -115,11 +121,15 @@ impl<'a> Entry<'a> {
                 span.muted {
                     @if let Life::Closed(start, end) = self.life { "after " (span(end.since(start))) }
                     @if let Subject::Wait(wait) = &self.moment.subject {
-                        @if let Some(event) = wait.record.body.closing_event() { ", by " (events::name(event)) }
+                        @if let Some(event) = wait.record.body.closing_event() {
+                            ", by " (events::name(event))
+                        }
                     }
                 }
             }
-            @if let Subject::Approval(approval) = &self.moment.subject { (approvals::decisions(&approval.record)) }
+            @if let Subject::Approval(approval) = &self.moment.subject {
+                (approvals::decisions(&approval.record))
+            }
             (deliveries::lines(visit, self.deliveries))
         }
     }

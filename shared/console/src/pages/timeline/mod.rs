@@ -37,8 +37,12 @@ pub async fn show(visit: &Visit<'_>) -> Outcome {
     let content = html! {
         (pager(visit, &page))
         @if !entries.is_empty() { (standing(visit, &entries)) (drawing(visit, &entries)) }
-        @else if page.next_cursor.is_some() { (empty("Nothing that you may see is among these records, but older ones may be.")) }
-        @else { (empty("Nothing has this business or correlation key. Keys are compared exactly, with their letter case and spaces.")) }
+        @else if page.next_cursor.is_some() {
+            (empty("Nothing that you may see is among these records, but older ones may be."))
+        }
+        @else {
+            (empty("Nothing has this business or correlation key. Keys are compared exactly, with their letter case and spaces."))
+        }
     };
     Screen::new(format!("Timeline of {}", query.key), content).live(true).show()
 }
@@ -62,8 +66,10 @@ fn standing(visit: &Visit, entries: &[Entry]) -> Markup {
             ul.standing {
                 @for (entry, awaited) in open {
                     li {
-                        "Still waiting for " a href={ "#" (entry.id) } { (awaited) } ", since " (from_now(visit, entry.moment.at))
-                        @if let Some(misses @ [_, ..]) = entry.misses { " " span.badge.warn { (misses.len()) " near miss" @if misses.len() > 1 { "es" } } }
+                        "Still waiting for " a href={ "#" (entry.id) } { (awaited) } ", begun " (from_now(visit, entry.moment.at))
+                        @if let Some(misses @ [_, ..]) = entry.misses {
+                            " " span.badge.warn { (misses.len()) " near miss" @if misses.len() > 1 { "es" } }
+                        }
                     }
                 }
             }
@@ -80,15 +86,23 @@ fn drawing(visit: &Visit, entries: &[Entry]) -> Markup {
             @for (index, (row, (day, time))) in rows.iter().zip(&days).enumerate() {
                 @let entry = &entries[row.record];
                 li id=[(row.mark != Mark::End).then_some(entry.id)] {
-                    time datetime=(row.at) title=(row.at) { (time) @if index == 0 || days[index - 1].0 != *day { small { (day) } } }
+                    time datetime=(row.at) title=(row.at) {
+                        (time) @if index == 0 || days[index - 1].0 != *day { small { (day) } }
+                    }
                     (rail(row, entries))
-                    div.entry { @if row.mark == Mark::End { (entry.ending(visit)) } @else { (entry.beginning(visit)) } }
+                    div.entry {
+                        @if row.mark == Mark::End { (entry.ending(visit)) } @else { (entry.beginning(visit)) }
+                    }
                 }
             }
             @if entries.iter().any(|entry| matches!(entry.life, Life::Open(_))) {
                 li.now {
                     time { "Now" }
-                    div.rail aria-hidden="true" { span.trunk {} @for lane in &open { @if lane.is_some() { span.line.open.tip {} } @else { span.bare {} } } }
+                    div.rail aria-hidden="true" {
+                        span.trunk {} @for lane in &open {
+                            @if lane.is_some() { span.line.open.tip {} } @else { span.bare {} }
+                        }
+                    }
                     div.entry {}
                 }
             }
@@ -108,7 +122,9 @@ fn rail(row: &Row, entries: &[Entry]) -> Markup {
                     None => span.bare {},
                     Some(record) => span class={
                         "line " (tone(entries[*record].status))
-                        @if *record == row.record { @if row.mark == Mark::End { " dot end" } @else { " dot start" } }
+                        @if *record == row.record {
+                            @if row.mark == Mark::End { " dot end" } @else { " dot start" }
+                        }
                     } {},
                 }
             }

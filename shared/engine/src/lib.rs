@@ -25,6 +25,8 @@ mod engine;
 mod error;
 mod id;
 mod storage;
+#[cfg(test)]
+mod test_world;
 mod workflows;
 
 pub use access::Caller;

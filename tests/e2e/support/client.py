@@ -54,9 +54,6 @@ class Http:
         if self.key:
             usual["authorization"] = f"Bearer {self.key}"
         answer = self.pool.request(method, self.url + path, body=body, headers=usual | (headers or {}), redirect=False)
-        if answer.status == 413:
-            # A server need not read the rest of such a body, and may hang up instead.
-            self.pool.clear()
         return Reply(answer.status, answer.headers, answer.data.decode())
 
     def get(self, path: str, **query: Json) -> Reply:

@@ -100,3 +100,32 @@ impl Engine {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use futures::executor::block_on;
+
+    use super::*;
+    use crate::test_world::{State, World};
+    use crate::{Ports, Settings};
+
+    #[test]
+    fn only_descendants_that_have_gone_round_a_cycle_are_counted() {
+        let world = Arc::new(World(Arc::new(State { now: 1 << 50, ..State::default() }.into())));
+        let engine = Engine::new(
+            Ports::new(world.clone(), world.clone(), world),
+            Settings::single_process(),
+        );
+        let refusal = |cause: &Cause| block_on(engine.loop_limit(cause)).unwrap();
+        let workflow = Id::named(Kind::Workflow, "echo");
+        let once = |root| Cause::root(&Id::named(Kind::Event, root)).via(&workflow).deeper();
+        let twice = once("a").via(&workflow);
+        for _ in 0..RETURNS_PER_ROOT {
+            assert_eq!((refusal(&once("a")), refusal(&twice)), (None, None));
+        }
+        assert!(refusal(&twice).unwrap().starts_with("LOOP_LIMIT"));
+        assert_eq!((refusal(&once("a")), refusal(&once("b").via(&workflow))), (None, None));
+    }
+}

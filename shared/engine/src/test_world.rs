@@ -1,4 +1,4 @@
-//! Every port in memory. Each call to the store may give other probes a turn, or fail.
+//! Every port in memory, for unit tests. Each call to the store may give other work a turn, or fail.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

@@ -1,5 +1,3 @@
-mod world;
-
 use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
@@ -17,8 +15,8 @@ use super::*;
 use crate::events::Event;
 use crate::ports::Found;
 use crate::storage::records::decode;
+use crate::test_world::{State, World, file};
 use crate::{Caller, Ports, Settings};
-use world::{State, World, file};
 
 const RETENTION: Duration = Duration::from_secs(31 * 86_400);
 

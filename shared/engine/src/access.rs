@@ -98,11 +98,11 @@ impl Caller {
                 format!("may not send to {target}; add it to allow.targets")
             }),
             (ReadWait(wait), Role::Operator) => {
-                let covered = wait
-                    .body
-                    .request
-                    .matches()
-                    .all(|wanted| allow.event_codes.covers(&wanted.event_code));
+                // A wait on an event source may have claimed an event of a code that the source got later.
+                let claimed = wait.body.closing_event().map(|event| &event.request.event_code);
+                let mut codes =
+                    wait.body.request.matches().map(|wanted| &wanted.event_code).chain(claimed);
+                let covered = codes.all(|code| allow.event_codes.covers(code));
                 unless(covered, &|| {
                     "may not use this wait's codes; add them to allow.eventCodes".to_owned()
                 })

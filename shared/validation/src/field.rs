@@ -23,7 +23,21 @@ impl<'a> Field<'a> {
         raw: &RawValue,
         read: impl FnOnce(Field) -> Option<T>,
     ) -> Result<T, Invalid> {
-        let report = Report::default();
+        Self::outermost(raw, Report::default(), read)
+    }
+
+    pub(crate) fn stored<T>(
+        raw: &RawValue,
+        read: impl FnOnce(Field) -> Option<T>,
+    ) -> Result<T, Invalid> {
+        Self::outermost(raw, Report::on_stored(), read)
+    }
+
+    fn outermost<T>(
+        raw: &RawValue,
+        report: Report,
+        read: impl FnOnce(Field) -> Option<T>,
+    ) -> Result<T, Invalid> {
         let value =
             read(Field { path: "".into(), raw: Some(raw), report: &report, templated: false });
         report.finish()?;
@@ -33,6 +47,10 @@ impl<'a> Field<'a> {
     pub fn refuse<T>(&self, message: impl Into<String>) -> Option<T> {
         self.report.add(&self.path, message.into());
         None
+    }
+
+    pub(crate) fn exceeds(&self, size: usize, limit: usize) -> bool {
+        size > limit && !self.report.stored
     }
 
     pub fn refuse_if(&self, wrong: bool, message: impl Into<String>) {
@@ -103,7 +121,7 @@ impl<'a> Field<'a> {
 
     fn within(&self, text: String, max_chars: usize) -> Option<String> {
         match text.chars().count() {
-            chars if chars > max_chars => {
+            chars if self.exceeds(chars, max_chars) => {
                 self.refuse(format!("has {chars} characters; the limit is {max_chars}"))
             }
             _ => Some(text),
@@ -168,10 +186,10 @@ impl<'a> Field<'a> {
     pub fn payload(&self) -> Option<Json> {
         let (json, depth) = Json::measured(self.raw.filter(|raw| raw.get() != "null")?);
         let bytes = json.text().len();
-        if bytes > PAYLOAD_BYTES {
+        if self.exceeds(bytes, PAYLOAD_BYTES) {
             let advice = "store large data elsewhere and send a reference";
             self.refuse(format!("is {bytes} bytes; the limit is {PAYLOAD_BYTES}: {advice}"))
-        } else if depth > PAYLOAD_DEPTH {
+        } else if self.exceeds(depth, PAYLOAD_DEPTH) {
             self.refuse(format!("is nested {depth} deep; the limit is {PAYLOAD_DEPTH}"))
         } else if self.templated {
             self.accept(template::check(&json.to_value())).map(|()| json)

@@ -34,7 +34,7 @@ macro_rules! stored_as_sent {
         impl<'de> serde::Deserialize<'de> for $name {
             fn deserialize<D: serde::Deserializer<'de>>(stored: D) -> Result<Self, D::Error> {
                 let json = $crate::Json::deserialize(stored)?;
-                $crate::Field::root(json.raw(), $read).map_err(serde::de::Error::custom)
+                $crate::Field::stored(json.raw(), $read).map_err(serde::de::Error::custom)
             }
         }
     };
@@ -46,12 +46,21 @@ macro_rules! stored_as_sent {
 pub(crate) use stored_as_sent;
 
 #[derive(Default)]
-pub(crate) struct Report(RefCell<Vec<FieldError>>);
+pub(crate) struct Report {
+    errors: RefCell<Vec<FieldError>>,
+    /// What is stored was held to the limits when it came. Its stored spelling may be longer, and a
+    /// later version's limits may be lower; neither may make it unreadable.
+    pub stored: bool,
+}
 
 impl Report {
+    pub(crate) fn on_stored() -> Self {
+        Self { stored: true, ..Self::default() }
+    }
+
     pub(crate) fn add(&self, field: &str, message: String) {
         let field = if field.is_empty() { "body" } else { field };
-        let mut errors = self.0.borrow_mut();
+        let mut errors = self.errors.borrow_mut();
         // The first complaint about a field is the cause; later ones follow from its stand-in.
         if errors.len() < ERRORS_REPORTED && errors.iter().all(|error| error.field != field) {
             errors.push(FieldError { field: field.to_owned(), message });
@@ -59,7 +68,7 @@ impl Report {
     }
 
     pub(crate) fn finish(self) -> Result<(), Invalid> {
-        Invalid::check(self.0.into_inner())
+        Invalid::check(self.errors.into_inner())
     }
 }
 

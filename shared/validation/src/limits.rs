@@ -33,6 +33,8 @@ pub const RETRY_DELAY_SECONDS: u64 = 86_400;
 /// Step Functions' and Lambda's own limits.
 pub const TASK_TOKEN_CHARS: usize = 2048;
 pub const CALLBACK_ID_CHARS: usize = 1024;
+/// The callbacks that repeats of one create call may add, together.
+pub const ADDED_CALLBACK_BYTES: usize = 48 * 1024;
 
 /// Ten years, leap days included.
 pub const TIMEOUT_SECONDS: u64 = 3653 * 86_400;
@@ -50,6 +52,9 @@ pub const PATH_CHARS: usize = 512;
 pub const PATH_NESTING: usize = 6;
 /// How many times over one path may visit a payload.
 pub const PATH_WEIGHT: usize = 64;
+/// A regular expression's characters once its counted repetitions are written out. A search may
+/// take this many steps for each character of the text.
+pub const REGEX_POSITIONS: usize = 2000;
 pub const REGEX_CHARS: usize = 512;
 pub const REGEX_COMPILED_BYTES: usize = 1024 * 1024;
 

@@ -8,6 +8,8 @@ use waitpoint_validation::{Json, Stamp};
 
 use super::{Author, Delivery, parcel};
 
+use crate::access::Permission;
+use crate::accounts::ADMIN;
 use crate::ports::{Content, Parcel, SEND_TIMEOUT, SendError};
 use crate::runs::Run;
 use crate::storage::records::{Stored, Wake};
@@ -94,6 +96,28 @@ impl Engine {
         Ok(run.is_none_or(|run| run.body.steps[step].ended_at.is_some()))
     }
 
+    /// A wait can outlast its author's rights by years, so they are checked again for each attempt.
+    async fn check_author(&self, delivery: &Delivery) -> Result<()> {
+        let author = match &delivery.letter.author {
+            Author::Account(account) if **account != *ADMIN => {
+                self.act_as(account, "action").await?
+            }
+            _ => return Ok(()),
+        };
+        author.require(Permission::Operate)?;
+        for destination in delivery.action.target.credentialed_destinations() {
+            author.require(Permission::UseTarget(&destination))?;
+        }
+        if !author.may(Permission::UseEveryCode) {
+            let data = delivery.letter.message.data.to_value();
+            let events = data["events"].as_array().into_iter().flatten().chain([&data["event"]]);
+            events
+                .filter_map(|event| event["eventCode"].as_str())
+                .try_for_each(|code| author.require(Permission::UseCode(code)))?;
+        }
+        Ok(())
+    }
+
     async fn send(&self, delivery: &Delivery) -> Result<(), SendError> {
         let letter = &delivery.letter;
         if delivery.attempts == 0
@@ -104,6 +128,7 @@ impl Engine {
         if self.is_abandoned(delivery).await? {
             return Err(SendError::Permanent("its task ended before it could be sent".to_owned()));
         }
+        self.check_author(delivery).await?;
         let mut message = letter.message.clone();
         if let Author::Approver(approver) = &letter.author {
             let mut data = message.data.to_value();

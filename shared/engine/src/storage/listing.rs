@@ -60,6 +60,12 @@ pub(crate) enum Source {
     Known(Vec<Position>),
 }
 
+/// One record that cannot be read must not hide the others. A read by its id still says so.
+fn left_out<T>(error: Error) -> Option<T> {
+    tracing::error!(%error, "left a record out of a list");
+    None
+}
+
 fn cursor_at(position: &Position) -> String {
     BASE64_URL_SAFE_NO_PAD.encode(position.as_str())
 }
@@ -169,7 +175,7 @@ impl Engine {
                         listed_at(item).is_some_and(|place| place.stamp() == position.stamp())
                     };
                     if let Some(item) = item.filter(current)
-                        && let Some(selected) = select(position, &item)?
+                        && let Some(selected) = select(position, &item).unwrap_or_else(left_out)
                     {
                         bytes += item.body.len();
                         items.push(selected);

@@ -2,8 +2,8 @@
 
 use waitpoint_validation::action::Action;
 use waitpoint_validation::json::{equal, first_difference, to_value};
-use waitpoint_validation::limits::ACTIONS;
-use waitpoint_validation::{Choice, Name};
+use waitpoint_validation::limits::{ACTIONS, ADDED_CALLBACK_BYTES};
+use waitpoint_validation::{Choice, Json, Name};
 
 use super::{Body, Tracked};
 use crate::ports::{Item, Key};
@@ -132,14 +132,15 @@ impl Engine {
             if new.is_empty() {
                 return Ok(first);
             }
-            if first.added.len() + new.len() > 2 * ACTIONS {
+            first.added.extend(new);
+            if first.added.len() > 2 * ACTIONS
+                || Json::of(&first.added).text().len() > ADDED_CALLBACK_BYTES
+            {
                 return Err(Error::Conflict(format!(
-                    "{} has had {} callbacks added; use a new idempotencyKey",
-                    first.id,
-                    2 * ACTIONS
+                    "{} can take no more callbacks; use a new idempotencyKey",
+                    first.id
                 )));
             }
-            first.added.extend(new);
             first.owes = !first.is_open();
             if self.replace(&mut first, Wake::Yes).await? {
                 return Ok(first);

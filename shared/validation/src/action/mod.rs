@@ -137,10 +137,10 @@ impl Target {
                 Self::Sink { sink: destination::read(&fields.get("sink").required(), str::parse)? }
             }
             ActionType::StepFunctions => Self::StepFunctions {
-                task_token: fields.get("taskToken").required().text(TASK_TOKEN_CHARS)?,
+                task_token: read_token(fields, "taskToken", TASK_TOKEN_CHARS)?,
             },
             ActionType::LambdaCallback => Self::LambdaCallback {
-                callback_id: fields.get("callbackId").required().text(CALLBACK_ID_CHARS)?,
+                callback_id: read_token(fields, "callbackId", CALLBACK_ID_CHARS)?,
             },
             ActionType::EventBridge => {
                 let bus = destination::read(&fields.get("bus"), destination::bus);
@@ -227,6 +227,16 @@ impl Target {
                 .unwrap_or_else(|| other.kind().to_string()),
         }
     }
+}
+
+fn read_token(fields: &mut Fields, name: &'static str, max_chars: usize) -> Option<String> {
+    let field = fields.get(name).required();
+    let token = field.text(max_chars)?;
+    field.refuse_if(
+        token.chars().any(char::is_control),
+        "may not hold a line break or another control character",
+    );
+    Some(token)
 }
 
 /// Any JSON whose text may hold expressions.

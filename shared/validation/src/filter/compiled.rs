@@ -5,10 +5,11 @@ use std::sync::{Arc, LazyLock};
 
 use parking_lot::Mutex;
 use regex::{Regex, RegexBuilder};
+use regex_syntax::hir::{Hir, HirKind};
 use serde_json_path::JsonPath;
 use serde_json_path::functions::{LogicalType, ValueType};
 
-use crate::limits::{REGEX_CHARS, REGEX_COMPILED_BYTES};
+use crate::limits::{REGEX_CHARS, REGEX_COMPILED_BYTES, REGEX_POSITIONS};
 
 type Compiled<T> = Result<Arc<T>, String>;
 
@@ -52,6 +53,9 @@ pub fn regex(pattern: &str) -> Compiled<Regex> {
         return Err(format!("is a regular expression of over {REGEX_CHARS} characters"));
     }
     PATTERNS.get(pattern, || {
+        if positions(pattern) > REGEX_POSITIONS {
+            return Err(format!("is a regular expression that repeats to over {REGEX_POSITIONS} characters; use smaller counts"));
+        }
         let built = RegexBuilder::new(pattern).size_limit(REGEX_COMPILED_BYTES).build();
         built.map_err(|error| {
             let reason = error.to_string();
@@ -61,6 +65,23 @@ pub fn regex(pattern: &str) -> Compiled<Regex> {
             )
         })
     })
+}
+
+/// A pattern's length with its counted repetitions written out.
+pub(super) fn positions(pattern: &str) -> usize {
+    fn count(part: &Hir) -> usize {
+        match part.kind() {
+            HirKind::Literal(literal) => literal.0.len(),
+            HirKind::Repetition(repeated) => count(&repeated.sub)
+                .saturating_mul(repeated.max.unwrap_or(repeated.min).max(1) as usize),
+            other => other
+                .subs()
+                .iter()
+                .map(count)
+                .fold(usize::from(other.subs().is_empty()), usize::saturating_add),
+        }
+    }
+    regex_syntax::parse(pattern).map_or(0, |parsed| count(&parsed))
 }
 
 // The library's own `match` and `search` compile their pattern again for every value, at any size.

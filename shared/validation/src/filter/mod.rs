@@ -47,7 +47,7 @@ impl Filter {
     pub fn read(field: &Field) -> Option<Self> {
         let mut weight = 0;
         let root = Node::read(field, 1, &mut weight)?;
-        if weight > FILTER_WEIGHT {
+        if field.exceeds(weight, FILTER_WEIGHT) {
             return field.refuse(format!(
                 "weighs {weight}; the limit is {FILTER_WEIGHT}: use fewer or plainer conditions"
             ));
@@ -72,7 +72,7 @@ impl Node {
         if depth > FILTER_DEPTH {
             return field.refuse(format!("is nested over {FILTER_DEPTH} deep"));
         }
-        if *weight > FILTER_WEIGHT {
+        if field.exceeds(*weight, FILTER_WEIGHT) {
             return Some(Self::All(Vec::new()));
         }
         let mut each = |list: &Field| {
@@ -92,7 +92,8 @@ impl Node {
             } else {
                 fields.ignore(&["all", "any", "not"]);
                 let condition = Condition::read(fields)?;
-                *weight += condition.parameter.weight() * condition.test.weight();
+                *weight += condition.parameter.weight()
+                    * condition.test.weight(condition.operator, &condition.value);
                 Some(Self::Condition(Box::new(condition)))
             }
         })?

@@ -1,6 +1,7 @@
 //! What each operator asks of a selected value.
 
 use std::cmp::Ordering;
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use regex::Regex;
@@ -8,7 +9,7 @@ use serde_json::Value;
 
 use super::compiled;
 use crate::choice;
-use crate::json::{compare_numbers, equal};
+use crate::json::{canonical, compare_numbers, equal};
 
 choice! {
     pub enum Operator {
@@ -29,7 +30,10 @@ choice! {
 #[derive(Debug, Clone)]
 pub(super) enum Test {
     Plain(fn(&Value, &Value) -> bool),
-    Pattern(Arc<Regex>),
+    /// The members' canonical forms, so that a long list costs no more than a short one.
+    OneOf(Arc<HashSet<String>>),
+    /// With its number of positions.
+    Pattern(Arc<Regex>, usize),
 }
 
 impl Test {
@@ -59,7 +63,9 @@ impl Test {
             (Gt | Gte | Lt | Lte, _) => {
                 return Err(format!("must be a number or text for {operator}"));
             }
-            (In, Some(Value::Array(_))) => |found, value| is_member(found, value),
+            (In, Some(Value::Array(members))) => {
+                return Ok(Self::OneOf(Arc::new(members.iter().map(canonical).collect())));
+            }
             (In, _) => return Err("must be a list for in".to_owned()),
             (Contains, _) => |found, value| {
                 is_member(value, found)
@@ -69,23 +75,29 @@ impl Test {
                 texts(found, value).is_some_and(|(found, start)| found.starts_with(start))
             },
             (Matches, Some(Value::String(pattern))) => {
-                return compiled::regex(pattern).map(Self::Pattern);
+                return Ok(Self::Pattern(compiled::regex(pattern)?, compiled::positions(pattern)));
             }
             (StartsWith | Matches, _) => return Err(format!("must be text for {operator}")),
         }))
     }
 
-    pub(super) fn weight(&self) -> usize {
+    /// About what it costs for each selected value, where comparing two short ones costs 1.
+    pub(super) fn weight(&self, operator: Operator, value: &Value) -> usize {
         match self {
-            Self::Plain(_) => 1,
-            Self::Pattern(_) => 16,
+            Self::Plain(_) => {
+                (1 + value.to_string().len() / 256)
+                    * if operator == Operator::Contains { 8 } else { 1 }
+            }
+            Self::OneOf(_) => 4,
+            Self::Pattern(_, positions) => 2 + positions / 16,
         }
     }
 
     pub(super) fn passes(&self, found: &Value, value: &Value) -> bool {
         match self {
             Self::Plain(test) => test(found, value),
-            Self::Pattern(regex) => found.as_str().is_some_and(|text| regex.is_match(text)),
+            Self::OneOf(members) => members.contains(&canonical(found)),
+            Self::Pattern(regex, _) => found.as_str().is_some_and(|text| regex.is_match(text)),
         }
     }
 }

@@ -18,7 +18,12 @@ pub struct Path {
 
 impl Path {
     pub fn compile(text: &str) -> Result<Self, String> {
-        let weight = weigh(&skeleton(text))?;
+        let skeleton = skeleton(text);
+        let (several, searches) = (
+            !is_single(&skeleton[skeleton.find('$').map_or(0, |root| root + 1)..]),
+            skeleton.matches(",')").count(),
+        );
+        let weight = weigh(&skeleton)? * if several { 8 } else { 1 } * (1 + 7 * searches);
         Ok(Self { text: text.to_owned(), compiled: compiled::path(text)?, weight })
     }
 
@@ -26,7 +31,8 @@ impl Path {
         self.compiled.query(value).all()
     }
 
-    pub(super) fn weight(&self) -> usize {
+    /// About what it costs, where a path to one value costs 1.
+    pub(crate) fn weight(&self) -> usize {
         self.weight
     }
 }

@@ -23,6 +23,9 @@ fn operators_hold_when_some_selected_value_satisfies_them() {
         ("$.s", "lt", r#""abd""#, true),
         ("$.s", "gte", "1", false),
         ("$.n", "in", "[1,42]", true),
+        ("$.o[*]", "in", r#"[7,{"k":"b"}]"#, true),
+        ("$.l", "in", r#"[[1.0,"x"]]"#, true),
+        ("$.n", "in", r#"["42",4.2]"#, false),
         ("$.s", "contains", r#""bc""#, true),
         ("$.l", "contains", "1", true),
         ("$.l", "contains", r#""1""#, false),
@@ -66,4 +69,19 @@ fn nesting_is_limited_to_32() {
     };
     assert!(filter(&nested(32)).is_ok());
     assert!(filter(&nested(33)).unwrap_err().contains("over 32 deep"));
+}
+
+#[test]
+fn a_filters_whole_cost_is_bounded() {
+    let condition =
+        |operator, value| json!({"parameter": "$[*]", "operator": operator, "value": value});
+    for (heavy, reason) in [
+        (Value::from(vec![condition("eq", json!(1)); 129]), "weighs"),
+        (condition("eq", "9".repeat(40_000).into()), "weighs"),
+        (condition("matches", json!("(.{0,100}){50}x")), "smaller counts"),
+    ] {
+        assert!(filter(&heavy).unwrap_err().contains(reason));
+    }
+    assert!(filter(&vec![condition("eq", json!(1)); 128].into()).is_ok());
+    assert!(filter(&condition("in", vec![1; 30_000].into())).is_ok());
 }

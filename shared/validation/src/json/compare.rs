@@ -21,6 +21,26 @@ pub fn equal(left: &Value, right: &Value) -> bool {
     }
 }
 
+/// Text that two values share exactly when they are `equal`.
+pub fn canonical(value: &Value) -> String {
+    match value {
+        Value::Number(number) => {
+            let Decimal { sign, exponent, digits } = Decimal::of(number.as_str());
+            format!("{sign}.{digits}e{exponent}")
+        }
+        Value::Array(items) => {
+            format!("[{}]", items.iter().map(canonical).collect::<Vec<_>>().join(","))
+        }
+        Value::Object(fields) => {
+            let mut entries: Vec<_> =
+                fields.iter().map(|(key, value)| format!("{key:?}:{}", canonical(value))).collect();
+            entries.sort_unstable();
+            format!("{{{}}}", entries.join(","))
+        }
+        other => other.to_string(),
+    }
+}
+
 /// The first field in which two objects differ.
 pub fn first_difference<'a>(left: &'a Value, right: &'a Value) -> Option<&'a str> {
     let keys =
@@ -30,6 +50,9 @@ pub fn first_difference<'a>(left: &'a Value, right: &'a Value) -> Option<&'a str
 
 /// Exact at any size. A decimal library would expand `1e999999999` to compare it.
 pub fn compare_numbers(left: &Number, right: &Number) -> Ordering {
+    if let (Some(left), Some(right)) = (left.as_i64(), right.as_i64()) {
+        return left.cmp(&right);
+    }
     let (left, right) = (Decimal::of(left.as_str()), Decimal::of(right.as_str()));
     left.sign.cmp(&right.sign).then_with(|| {
         let by_size = (left.exponent, &left.digits).cmp(&(right.exponent, &right.digits));

@@ -9,7 +9,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 pub(crate) use check::check;
-pub use compare::{compare_numbers, equal, first_difference};
+pub use compare::{canonical, compare_numbers, equal, first_difference};
 pub(crate) use entries::Entries;
 
 use crate::Invalid;
@@ -83,11 +83,13 @@ pub fn to_value(value: &impl Serialize) -> Value {
 }
 
 /// `Value`'s own parser gives the key `$serde_json::private::Number` a meaning, so a payload
-/// holding it would be altered or refused. Containers are therefore taken apart here.
+/// holding it would be altered or refused. It also stops at a depth that one payload inside
+/// another can pass. In both cases, containers are taken apart here.
 fn tree(raw: &RawValue) -> serde_json::Result<Value> {
     let text = raw.get();
-    if !text.contains("serde_json") && !text.contains("\\u00") {
-        return serde_json::from_str(text);
+    let plain = !text.contains("serde_json") && !text.contains("\\u00");
+    if plain && let Ok(value) = serde_json::from_str(text) {
+        return Ok(value);
     }
     match text.as_bytes().first() {
         Some(b'{') => {
@@ -114,6 +116,12 @@ mod tests {
             json.text(),
             r#"{"b":[1.50E3,123456789012345678901234567890],"a\" ":" \u00e9 "}"#
         );
+    }
+
+    #[test]
+    fn a_payload_inside_another_is_not_too_deep() {
+        let deep = (0..200).fold(Value::Null, |inner, _| Value::Array(vec![inner]));
+        assert_eq!(to_value(&deep), deep);
     }
 
     #[test]

@@ -10,6 +10,9 @@ use crate::json::compare_numbers;
 use crate::limits::PATH_CHARS;
 use crate::{Choice, Json, choice};
 
+/// At this price one template can afford about as much searching as two filters.
+const BYTES_PER_WEIGHT: usize = 512;
+
 choice! {
     pub enum Function {
         Length = "length",
@@ -90,15 +93,25 @@ impl Lookup {
     }
 
     /// A missing value is null, or an empty list where the path can select several.
-    pub(super) fn find(&self, data: &Value) -> Value {
+    /// It pays from `budget` for its search and for each value that it copies, and gives `None` if that runs out.
+    pub(super) fn find(&self, data: &Value, budget: &mut usize) -> Option<Value> {
+        let mut pay = |bytes: usize| budget.checked_sub(bytes).map(|left| *budget = left);
+        let size = |value: &Value| Json::of(value).text().len();
         let found = match &self.many {
-            Some(path) => path.select(data).into_iter().cloned().collect(),
-            None => self.walk(data).unwrap_or_default(),
+            Some(path) => {
+                pay(path.weight() * BYTES_PER_WEIGHT)?;
+                path.select(data)
+                    .into_iter()
+                    .map(|value| pay(size(value)).map(|()| value.clone()))
+                    .collect::<Option<_>>()?
+            }
+            None => Some(self.walk(data).unwrap_or_default())
+                .filter(|value| pay(size(value)).is_some())?,
         };
-        match self.function {
+        Some(match self.function {
             Some(function) => apply(function, &found).unwrap_or_default(),
             None => found,
-        }
+        })
     }
 
     fn walk(&self, mut value: &Value) -> Option<Value> {

@@ -18,6 +18,9 @@ use crate::{Invalid, Json};
 const KEYS: [&str; 6] =
     ["eventCode", "businessKey", "correlationKey", "idempotencyKey", "sourceType", "sourceName"];
 
+/// Likewise: here the default would let fewer people, or the requester, give an approval.
+const GUARDS: [&str; 3] = ["onBehalfOf", "excludeRequester", "requiredApprovals"];
+
 pub fn has_expression(text: &str) -> bool {
     text.contains("${") && pieces(text).iter().any(|piece| matches!(piece, Piece::Expression(_)))
 }
@@ -142,6 +145,16 @@ impl<'a> Renderer<'a> {
                 ("sources" | "skipOn", Value::Array(matches)) => {
                     Ok(matches.iter().map(|one| self.request(one)).collect::<Result<_, _>>()?)
                 }
+                (guard, Value::String(text)) if GUARDS.contains(&guard) => {
+                    self.value(value).and_then(|filled| {
+                        let missing = filled.is_null() || filled == "";
+                        if missing {
+                            Err(format!("is {text}, which gave nothing"))
+                        } else {
+                            Ok(filled)
+                        }
+                    })
+                }
                 // Actions are filled in when they run, from their own message.
                 ("notify", _) => Ok(value.clone()),
                 _ => self.value(value),
@@ -153,21 +166,22 @@ impl<'a> Renderer<'a> {
 
     /// Expressions in templates were checked when saved, which bounds this recursion.
     fn evaluate(&mut self, path: &str) -> Result<Value, String> {
-        let value = if has_expression(path) {
+        let lookup = if has_expression(path) {
             let built = self.text(path, |_, value| Ok(as_text(value)))?;
             // Data may name a member, but may not smuggle in a wildcard or a filter.
-            Lookup::parse(&built)
-                .ok()
-                .filter(Lookup::is_definite)
-                .map_or(Value::Null, |lookup| lookup.find(self.data))
+            let Some(lookup) = Lookup::parse(&built).ok().filter(Lookup::is_definite) else {
+                return Ok(Value::Null);
+            };
+            lookup
         } else {
-            Lookup::parse(path)?.find(self.data)
+            Lookup::parse(path)?
         };
-        let too_large =
-            || format!("grows past {RENDERED_BYTES} bytes once its expressions are filled in");
-        self.bytes_left =
-            self.bytes_left.checked_sub(Json::of(&value).text().len()).ok_or_else(too_large)?;
-        Ok(value)
+        let too_large = || {
+            format!(
+                "grows past {RENDERED_BYTES} bytes, or searches too much, once its expressions are filled in"
+            )
+        };
+        lookup.find(self.data, &mut self.bytes_left).ok_or_else(too_large)
     }
 }
 

@@ -65,3 +65,21 @@ fn output_is_bounded() {
             .contains("grows past")
     );
 }
+
+#[test]
+fn an_approvals_guards_never_fall_back_to_their_defaults() {
+    for guard in GUARDS {
+        assert!(Renderer::new(&data()).request(&json!({guard: "${nope}"})).is_err(), "{guard}");
+    }
+}
+
+#[test]
+fn searching_is_bounded_even_when_it_gives_little() {
+    let data = json!({"numbers": vec![1; 5000]});
+    for expression in ["${numbers[*].length()}", "${..nope}"] {
+        assert!(
+            Renderer::new(&data).value(&expression.repeat(300).into()).is_err(),
+            "{expression}"
+        );
+    }
+}

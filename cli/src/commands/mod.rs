@@ -38,7 +38,7 @@ use crate::serve;
 const HELP: &str = "\
 Examples:
   waitpoint demo
-  waitpoint serve &
+  waitpoint serve        # then, in another terminal:
   waitpoint wait order.paid --business-key order-812 --timeout 10m &
   waitpoint publish order.paid --business-key order-812 --payload '{\"total\":42}'
 

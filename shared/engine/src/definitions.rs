@@ -178,6 +178,12 @@ impl Engine {
     ) -> Result<Change<S>> {
         caller.require(Permission::Administer)?;
         let name: Name = name.parse().map_err(|message| Error::invalid(S::NAME_FIELD, message))?;
+        if matches!(&*name, "." | "..") {
+            return Err(Error::invalid(
+                S::NAME_FIELD,
+                "cannot be only dots, which clients remove from a URL",
+            ));
+        }
         let old = self.stored_definition::<S>(&name).await?;
         let spec = read_spec(body, old.as_deref())?;
         for (field, actions) in spec.actions() {

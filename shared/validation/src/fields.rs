@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 
 use serde_json::value::RawValue;
 
@@ -90,10 +91,13 @@ impl<'a> Fields<'a> {
         if percent_encoding::percent_decode_str(query).decode_utf8().is_err() {
             return Err(Invalid::field("query", "is not percent-encoded UTF-8"));
         }
-        let entries: Vec<_> = form_urlencoded::parse(query.as_bytes())
-            .map(|(name, value)| format!("{}:{}", Json::of(&name).text(), Json::of(&value).text()))
-            .collect();
-        Self::parse(format!("{{{}}}", entries.join(",")).as_bytes(), read)
+        let mut entries = BTreeMap::new();
+        for (name, value) in form_urlencoded::parse(query.as_bytes()) {
+            if entries.insert(name.clone(), value).is_some() {
+                return Err(Invalid::field(name, "is given more than once"));
+            }
+        }
+        Self::parse(Json::of(&entries).text().as_bytes(), read)
     }
 
     fn root<T>(raw: &RawValue, read: impl FnOnce(&mut Fields) -> T) -> Result<T, Invalid> {

@@ -6,7 +6,7 @@ use crate::action::signing_key;
 use crate::fields::stored_as_sent;
 use crate::filter::Filter;
 use crate::limits::{HOOK_SECRETS, SECRET_CHARS};
-use crate::{Field, Fields, Json, Request, choice, event};
+use crate::{Field, Fields, Json, Request, choice, event, template};
 
 choice! {
     pub enum Scheme {
@@ -38,6 +38,11 @@ impl Request for Hook {
             }
             Some(secret)
         };
+        let field = fields.get("event").required();
+        let event = field.object(event::read_template);
+        if let Some(event) = &event {
+            field.accept(template::check_roots(&event.to_value(), &["body", "headers"]));
+        }
         Self {
             scheme,
             secrets: fields
@@ -46,11 +51,7 @@ impl Request for Hook {
                 .list(1..=HOOK_SECRETS, secret)
                 .unwrap_or_default(),
             filter: Filter::read(&fields.get("filter")),
-            event: fields
-                .get("event")
-                .required()
-                .object(event::read_template)
-                .unwrap_or_else(|| Json::of(&())),
+            event: event.unwrap_or_else(|| Json::of(&())),
         }
     }
 }

@@ -85,8 +85,9 @@ impl NewWait {
         }
         for name in Match::FIELDS {
             let field = fields.get(name);
-            field
-                .refuse_if(field.is_filled(), "cannot stand beside sources; put it in each source");
+            // Even a blank key was meant to narrow the wait.
+            let given = if name.ends_with("Key") { field.is_present() } else { field.is_filled() };
+            field.refuse_if(given, "cannot stand beside sources; put it in each source");
         }
         (Match::read_list(&sources, 1), Some(combine.unwrap_or_default()))
     }

@@ -7,6 +7,7 @@ use crate::fields::stored_as_sent;
 use crate::limits::{NAME_CHARS, STEPS, SUMMARY_CHARS, TIMEOUT_SECONDS};
 use crate::matching::{Combine, Match};
 use crate::task::RunStatus;
+use crate::template::has_expression;
 use crate::wait::NewWait;
 use crate::{Field, Fields, Json, Name, Request, choice};
 
@@ -97,9 +98,9 @@ impl EventStep {
 
     fn read(fields: &mut Fields) -> Self {
         Self {
-            sources: Match::read_list(&fields.get("sources").required(), 1),
+            sources: read_matches(&fields.get("sources").required(), 1),
             combine: fields.get("combine").choice().unwrap_or_default(),
-            skip_on: Match::read_list(&fields.get("skipOn"), 0),
+            skip_on: read_matches(&fields.get("skipOn"), 0),
             on_skip: fields.get("onSkip").choice().unwrap_or(OnSkip::PassOn),
             timeout_seconds: fields.get("timeoutSeconds").number(1..=TIMEOUT_SECONDS),
             lookback_seconds: fields
@@ -109,6 +110,18 @@ impl EventStep {
             actions: Action::read_list(&fields.get("actions"), &[]),
         }
     }
+}
+
+/// An expression would be taken as the key itself, and the step would wait for ever.
+fn read_matches(field: &Field, at_least: usize) -> Vec<Match> {
+    let matches = Match::read_list(field, at_least);
+    let mut keys =
+        matches.iter().flat_map(|wanted| [&wanted.business_key, &wanted.correlation_key]).flatten();
+    field.refuse_if(
+        keys.any(|key| has_expression(key)),
+        "may not hold an expression in a key; correlateBy ties a run's events together",
+    );
+    matches
 }
 
 impl Step {

@@ -115,10 +115,9 @@ impl EventStep {
 /// An expression would be taken as the key itself, and the step would wait for ever.
 fn read_matches(field: &Field, at_least: usize) -> Vec<Match> {
     let matches = Match::read_list(field, at_least);
-    let mut keys =
-        matches.iter().flat_map(|wanted| [&wanted.business_key, &wanted.correlation_key]).flatten();
+    let keys = matches.iter().flat_map(|wanted| [&wanted.business_key, &wanted.correlation_key]);
     field.refuse_if(
-        keys.any(|key| has_expression(key)),
+        keys.flatten().any(|key| has_expression(key)),
         "may not hold an expression in a key; correlateBy ties a run's events together",
     );
     matches

@@ -97,6 +97,17 @@ impl Shelf {
         }
     }
 
+    /// Every shard costs a query in each list and each sweep, so only what can be busy has several.
+    fn is_sharded(&self) -> bool {
+        use Kind::{Approval, Delivery, Event, Execution, Hold, Run, Wait};
+        match self {
+            Self::All(kind) | Self::Due(kind) | Self::Outcome(kind, _) => {
+                matches!(kind, Event | Wait | Approval | Delivery | Run | Hold | Execution)
+            }
+            Self::Label(_) => false,
+        }
+    }
+
     fn partition(&self, shard: u8) -> String {
         match self {
             Self::All(kind) => format!("{kind}#{shard}"),
@@ -172,11 +183,12 @@ impl Engine {
     }
 
     pub(crate) fn place(&self, shelf: &Shelf, position: &Position) -> Key {
-        Key { partition: shelf.partition(self.shard_of(position)), sort: position.0.clone() }
+        let shard = if shelf.is_sharded() { self.shard_of(position) } else { 0 };
+        Key { partition: shelf.partition(shard), sort: position.0.clone() }
     }
 
     pub(crate) fn strands(&self, shelf: &Shelf) -> Vec<Strand> {
-        let shards = if matches!(shelf, Shelf::Label(_)) { 1 } else { self.ports.store.shards() };
+        let shards = if shelf.is_sharded() { self.ports.store.shards() } else { 1 };
         let strand = |shard| Strand {
             index: Some(shelf.index()),
             partition: shelf.partition(shard),

@@ -6,6 +6,10 @@ use std::ops::Range;
 
 use rustix::fs::{AtFlags, Dir, FileType};
 
+const MANY_NAMES: usize = 8192;
+/// 255 bytes, each of which may have become a replacement character.
+const LONGEST_NAME: usize = 1024;
+
 /// A folder's name ends in `/`, which puts it where S3 would list its keys. A name that is not
 /// UTF-8 ends in NUL, which no real one can, so that its stand-in never equals another's name.
 pub(super) struct Names {
@@ -63,6 +67,11 @@ impl Names {
                 continue;
             }
             self.spans.push(start as u32..self.text.len() as u32);
+            if self.spans.len() == MANY_NAMES {
+                // Growing by doubling would hold the old buffers too. Room that is not used costs nothing.
+                self.text.reserve_exact(self.budget.saturating_sub(self.text.len()) + LONGEST_NAME);
+                self.spans.reserve_exact(self.budget / size_of::<Range<u32>>());
+            }
             if self.bytes_held() > self.budget {
                 self.leave_some_out();
             }

@@ -12,7 +12,7 @@ use super::confine::{Resource, open_folder};
 use super::names::Names;
 
 /// For the names of all open folders together, although each gets at least the second figure.
-const NAME_BYTES: usize = 8 * 1024 * 1024;
+const NAME_BYTES: usize = 6 * 1024 * 1024;
 const NAME_BYTES_PER_FOLDER: usize = 512 * 1024;
 /// So that any path fits in a payload, however much of it must be escaped.
 const PATH_BYTES: usize = 2048;

@@ -34,7 +34,7 @@ impl User {
     pub fn with_server() -> (Self, Running) {
         let user = Self::new();
         let mut server = user.start("serve --listen 127.0.0.1:0");
-        assert!(server.lines().nth(1).unwrap().contains("admin key"));
+        assert!(server.lines().any(|line| line.contains("admin key")));
         (user, server)
     }
 

@@ -5,6 +5,7 @@ mod backups;
 mod listener;
 mod service;
 
+use std::io::Write;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -102,11 +103,14 @@ impl Server {
     }
 
     fn announce(&self) {
-        println!("Waitpoint is listening on {}", self.url);
-        println!("The console is at {}{}", self.url, waitpoint_console::HOME);
+        let url = &self.url;
+        let mut text = format!("Waitpoint is listening on {url}\n");
+        text += &format!("The console is at {url}{}\n", waitpoint_console::HOME);
         if let Some(file) = &self.admin_key.file {
-            println!("The admin key is in {}", file.display());
+            text += &format!("The admin key is in {}\n", file.display());
         }
+        // Whoever started the server may have stopped reading, which is no reason to stop serving.
+        std::io::stdout().write_all(text.as_bytes()).ok();
     }
 
     /// Serves until `stop`, then answers the requests that are under way.

@@ -7,7 +7,6 @@ mod dynamo;
 mod fault;
 mod host;
 mod lambda;
-#[cfg(feature = "queue")]
 mod metrics;
 mod queue;
 mod sdk;
@@ -16,6 +15,5 @@ pub use dynamo::DynamoStore;
 pub use fault::fault;
 pub use host::Host;
 pub use lambda::{Invocation, error_type, serve, stream_changes};
-#[cfg(feature = "queue")]
 pub use queue::{QueueUrls, SqsQueue};
 pub use sdk::Connection;

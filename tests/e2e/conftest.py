@@ -154,8 +154,11 @@ def browser():
 
 
 @pytest.fixture
-def console(browser):
-    """Opens a page of the console as an account. The test fails if the browser logs a fault on any page."""
+def console(browser, launch):
+    """Opens a page of the console as an account. The test fails if the browser logs a fault on any page.
+
+    It asks for `launch` so that its pages, which refresh by themselves, close before their servers do.
+    """
     faults = []
     with ExitStack() as contexts:
 

@@ -64,8 +64,9 @@ def copy_wait(host, wait, count):
     has(host.api.get(f"/v1/waits/wait_{count - 1:030x}").expect(200), status="WAITING", eventCode=wait["eventCode"])
 
 
-@pytest.mark.hosts("stack")
+@pytest.mark.hosts("stream")
 def test_10000_other_waits_on_the_code_cost_nothing(host, code):
+    """With publish's own settling on, the count varies by one read: two stream records race."""
     alone = cycle(host, code)
     copy_wait(host, host.api.wait(code, businessKey=unique("other"), timeoutSeconds=3600), 10_000)
     assert cycle(host, code) == alone

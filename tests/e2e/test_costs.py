@@ -24,13 +24,19 @@ def host(launch):
 
 
 def cycle(host, code):
-    """Draining after each step keeps the count from depending on who is faster."""
+    """The stream runs only between the steps, so that the count does not depend on who is faster."""
+
+    def step(request):
+        host.control("stream", {"mode": "pause"})
+        answer = request()
+        host.control("stream", {"mode": "run"})
+        host.control("drain")
+        return answer
+
     key = unique("order")
     host.reset_usage()
-    wait = host.api.wait(code, businessKey=key, timeoutSeconds=3600)
-    host.control("drain")
-    event = host.api.publish(code, businessKey=key, payload=PAYLOAD)
-    host.control("drain")
+    wait = step(lambda: host.api.wait(code, businessKey=key, timeoutSeconds=3600))
+    event = step(lambda: host.api.publish(code, businessKey=key, payload=PAYLOAD))
     has(host.api.read(wait), status="RESUMED", event=event)
     usage = host.usage()
     return {name: usage[name] for name in ("writeUnits", "readUnits", "requests")}

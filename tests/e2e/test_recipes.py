@@ -23,8 +23,10 @@ def sh(terminal, tmp_path, monkeypatch):
 @pytest.mark.hosts("stack")
 @pytest.mark.profile("targets")
 def test_an_order_waits_for_a_payment_that_comes_early_twice_or_never(host, api, aws, sh):
-    page, secret = "step-functions-payment.md", new_secret()
+    page, secret = "recipes/step-functions-payment.md", new_secret()
     open_hook, pay = blocks(page, "sh")
+    # Earlier tests may have advanced the host's clock, and a signature must be recent by it.
+    pay = pay.replace("$(date +%s)", str(int(host.clock.now().timestamp())))
     [definition] = blocks(page, "json")
     finish(sh(open_hook, api, STRIPE_SECRET=secret))
     definition = definition.replace("${ApiFunctionArn}", host.info()["outputs"]["ApiFunctionArn"])
@@ -45,7 +47,7 @@ def test_an_order_waits_for_a_payment_that_comes_early_twice_or_never(host, api,
 
 @pytest.mark.hosts("local", "stack")
 def test_a_deploy_job_goes_on_only_when_somebody_else_approves(host, api, sh, tmp_path):
-    make_accounts, job, decide = blocks("deploy-approval.md", "sh")
+    make_accounts, job, decide = blocks("recipes/deploy-approval.md", "sh")
     finish(sh(make_accounts, api))
     ci, author, colleague = [
         Client(host.url, (tmp_path / f"{name}.key").read_text().strip()) for name in ("ci", "release-a", "release-b")
@@ -68,9 +70,9 @@ def test_a_deploy_job_goes_on_only_when_somebody_else_approves(host, api, sh, tm
 
 @pytest.mark.hosts("local", "stack")
 def test_the_tutorial_prints_what_it_says(api, sh):
-    _, first, *rest = blocks("../tutorial.md", "sh")
+    _, first, *rest = blocks("tutorial.md", "sh")
     finish(sh(first, api))
-    assert finish(sh("".join(rest), api))[0] == "".join(blocks("../tutorial.md", "text"))
+    assert finish(sh("".join(rest), api))[0] == "".join(blocks("tutorial.md", "text"))
 
 
 @pytest.fixture
@@ -81,7 +83,7 @@ def vendor(kind, launch, sh, tmp_path):
     settings.flags += ["--file-root", str(inbox)]
     settings.parameters["ProbeBucketArns"] = "arn:aws:s3:::vendor-files"
     host = launch(settings)
-    on_folder, on_bucket, *_ = blocks("vendor-files.md", "sh")
+    on_folder, on_bucket, *_ = blocks("recipes/vendor-files.md", "sh")
     if kind == "local":
         finish(sh(on_folder, host.api, INBOX=str(inbox)))
         return host, lambda name: (inbox / name).touch()
@@ -93,7 +95,7 @@ def vendor(kind, launch, sh, tmp_path):
 
 @pytest.mark.hosts("local", "stack")
 def test_a_vendors_files_are_loaded_once_approved_and_a_missing_one_is_reported(vendor, sh, receiver, tmp_path):
-    (host, land), page = vendor, "vendor-files.md"
+    (host, land), page = vendor, "recipes/vendor-files.md"
     api, (*_, define, approve) = host.api, blocks(page, "sh")
     night = host.clock.now(plus=DAY).replace(hour=2, minute=0)
     host.clock.advance(int((night - host.clock.now()).total_seconds()))
@@ -125,9 +127,9 @@ def test_a_vendors_files_are_loaded_once_approved_and_a_missing_one_is_reported(
 
 @pytest.mark.hosts("local")
 def test_the_examples_of_event_sources_and_workflows_work(api, sh):
-    finish(sh(blocks("../event-sources.md", "sh")[0], api))
+    finish(sh(blocks("event-sources.md", "sh")[0], api))
     api.listed("/v1/event-sources/payments/events", 1, status="CLAIMED")
-    finish(sh("waitpoint apply -f -", api), stdin=blocks("../workflows.md", "yaml")[0])
+    finish(sh("waitpoint apply -f -", api), stdin=blocks("workflows.md", "yaml")[0])
     for name in ("order.paid", "order.packed", "parcel.delivered"):
         api.publish(name, businessKey="order-812")
     runs(api, "ship-order", 1, status="SUCCEEDED")

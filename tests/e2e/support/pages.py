@@ -4,6 +4,5 @@ from support.common import ROOT
 
 
 def blocks(page: str, language: str) -> list[str]:
-    [file] = ROOT.glob(f"docs/**/{page}")
-    text = file.read_text()
+    text = (ROOT / "docs" / page).read_text()
     return [block.split("```")[0] for block in text.split(f"```{language}\n")[1:]]

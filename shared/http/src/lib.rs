@@ -3,6 +3,7 @@
 //! Each Lambda function mounts only its own routes, and so links only their code.
 
 mod call;
+mod document;
 mod link_page;
 pub mod openapi;
 mod problem;
@@ -11,6 +12,7 @@ mod router;
 pub mod routes;
 
 pub use call::Call;
+pub use document::document;
 pub use problem::{Code, Problem, capitalised, sentence};
 pub use reply::{Reply, Response, with_type};
 pub use router::{Access, Route, Router};

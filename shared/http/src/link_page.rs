@@ -1,7 +1,7 @@
 //! The page behind an approval link. Opening it never decides, because mail scanners open links too.
 
 use http::{HeaderValue, StatusCode, header};
-use maud::{DOCTYPE, Markup, PreEscaped, html};
+use maud::{Markup, PreEscaped, html};
 use waitpoint_engine::access::Permission;
 use waitpoint_engine::approvals::Approval;
 use waitpoint_engine::{Caller, Error};
@@ -53,19 +53,8 @@ async fn render(call: &Call<'_>, refusal: Option<Error>) -> Response {
 }
 
 fn layout(content: &Markup) -> Markup {
-    html! {
-        (DOCTYPE)
-        html lang="en" {
-            head {
-                meta charset="utf-8";
-                meta name="viewport" content="width=device-width, initial-scale=1";
-                meta name="robots" content="noindex";
-                title { "Approval · Waitpoint" }
-                style { (PreEscaped(include_str!("link_page.css"))) }
-            }
-            body { main { p.brand { "Waitpoint" } (content) } }
-        }
-    }
+    let assets = html! { style { (PreEscaped(include_str!("link_page.css"))) } };
+    crate::document("Approval", &assets, &html! { main { p.brand { "Waitpoint" } (content) } })
 }
 
 fn when(at: Stamp) -> Markup {

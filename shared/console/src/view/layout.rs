@@ -1,6 +1,6 @@
 //! The frame around a page: navigation, search, and who is signed in.
 
-use maud::{DOCTYPE, Markup, html};
+use maud::{Markup, html};
 use waitpoint_engine::access::Permission::{Administer, Operate};
 use waitpoint_http::{Code, Problem, sentence};
 use waitpoint_validation::Choice;
@@ -121,21 +121,12 @@ pub fn alone(screen: &Screen) -> Markup {
 }
 
 fn document(title: &str, body: &Markup) -> Markup {
-    html! {
-        (DOCTYPE)
-        html lang="en" {
-            head {
-                meta charset="utf-8";
-                meta name="viewport" content="width=device-width, initial-scale=1";
-                meta name="robots" content="noindex";
-                title { (title) " · Waitpoint" }
-                link rel="icon" href=(assets::address("icon.svg"));
-                link rel="stylesheet" href=(assets::address("console.css"));
-                script type="module" src=(assets::address("console.js")) {}
-            }
-            body { (body) }
-        }
-    }
+    let assets = html! {
+        link rel="icon" href=(assets::address("icon.svg"));
+        link rel="stylesheet" href=(assets::address("console.css"));
+        script type="module" src=(assets::address("console.js")) {}
+    };
+    waitpoint_http::document(title, &assets, body)
 }
 
 pub fn refusal(problem: &Problem, request_id: &str, back: &str) -> Screen {

@@ -34,10 +34,10 @@ pub struct Options {
     #[arg(long, short, value_name = "DURATION", value_parser = input::seconds)]
     timeout: Option<u64>,
     /// What it is about, such as an order number
-    #[arg(long, short, value_name = "KEY")]
+    #[arg(long, short, value_name = "KEY", value_parser = input::filled)]
     business_key: Option<String>,
     /// The process that it belongs to
-    #[arg(long, short, value_name = "KEY")]
+    #[arg(long, short, value_name = "KEY", value_parser = input::filled)]
     correlation_key: Option<String>,
     /// How many must approve [default: 1]
     #[arg(long, value_name = "N")]

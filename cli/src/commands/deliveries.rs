@@ -65,9 +65,12 @@ pub struct Retry {
     until: Option<String>,
 }
 
-/// Whatever is not a duration is left for the server to read as a time.
-fn time(text: &str) -> Result<String, &'static str> {
-    let Ok(ago) = humantime::parse_duration(text) else { return input::filled(text) };
+/// What begins like a date is left for the server to read.
+fn time(text: &str) -> Result<String, String> {
+    if input::filled(text)?.contains('-') {
+        return Ok(text.to_owned());
+    }
+    let ago = waitpoint_host::settings::duration(text)?;
     let time = SystemTime::now().checked_sub(ago).unwrap_or(SystemTime::UNIX_EPOCH);
     Ok(humantime::format_rfc3339_micros(time.max(SystemTime::UNIX_EPOCH)).to_string())
 }

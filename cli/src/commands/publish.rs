@@ -20,10 +20,10 @@ pub struct Options {
     /// What happened, such as order.paid
     code: String,
     /// What it happened to, such as an order number
-    #[arg(long, short, value_name = "KEY")]
+    #[arg(long, short, value_name = "KEY", value_parser = input::filled)]
     business_key: Option<String>,
     /// A second key, which ties the events of one process together
-    #[arg(long, short, value_name = "KEY")]
+    #[arg(long, short, value_name = "KEY", value_parser = input::filled)]
     correlation_key: Option<String>,
     /// Any JSON, up to 16 KiB
     #[arg(long, short, value_name = input::JSON)]
@@ -32,7 +32,7 @@ pub struct Options {
     #[arg(long, short, value_name = "TEXT")]
     summary: Option<String>,
     /// Publishing again with this key gives the first event, and stores nothing
-    #[arg(long, value_name = "KEY")]
+    #[arg(long, value_name = "KEY", value_parser = input::filled)]
     idempotency_key: Option<String>,
     /// When it happened, like 2027-01-02T09:30 (UTC unless it has an offset) [default: now]
     #[arg(long, value_name = "TIME")]

@@ -77,7 +77,8 @@ fn value_of(text: &str) -> Result<Option<String>, String> {
     let name = text.strip_prefix(OPENING).and_then(|rest| rest.strip_suffix('}')).filter(is_name);
     let name =
         name.ok_or("can use ${env:NAME} only as its whole value; put all of it in the variable")?;
-    match std::env::var(name) {
+    // A file of variables with Windows line ends leaves a carriage return on each.
+    match std::env::var(name).map(|value| value.trim_end_matches(['\r', '\n']).to_owned()) {
         Ok(value) if !value.is_empty() => Ok(Some(value)),
         Ok(_) => Err(format!("needs the environment variable {name}, which is empty")),
         Err(std::env::VarError::NotPresent) => {

@@ -2,7 +2,7 @@
 //! and no complaint repeats a value.
 
 use async_nats::{ConnectOptions, ServerAddr};
-use lapin::uri::{AMQPScheme, AMQPUri};
+use lapin::uri::{AMQPScheme, AMQPUri, AMQPUserInfo};
 use rustls::pki_types::PrivateKeyDer;
 use rustls::pki_types::pem::PemObject;
 use url::Url;
@@ -91,9 +91,11 @@ fn amqp(fields: &mut Fields) -> Option<AmqpSettings> {
         "must look like amqps://user:password@host:5671/vhost, with each part percent-encoded";
     let url = parsed(&fields.get("url").required(), rule, |text| text.parse::<AMQPUri>().ok());
     let plain = url.as_ref().is_some_and(|url| url.scheme == AMQPScheme::AMQP);
-    let field = fields.get("tls");
-    let tls = tls(&field);
-    field.refuse_if(plain && tls.is_some(), "needs a url that begins with amqps://");
+    // A URL without a login is read as having the broker's well-known one.
+    let has_password =
+        url.as_ref().is_some_and(|url| url.authority.userinfo != AMQPUserInfo::default());
+    let tls = transport(fields, plain && has_password);
+    fields.get("tls").refuse_if(plain && tls.is_some(), "needs a url that begins with amqps://");
     let queue_type = fields.get("queueType").choice();
     Some(AmqpSettings { url: url?, tls: tls.unwrap_or_default(), queue_type })
 }
@@ -218,6 +220,7 @@ mod tests {
             (r#"{"jsm": {"tls": {"key": "hunter2"}}}"#, "tls.certificate is required"),
             (r#"{"amqp": {"url": "http://u:hunter2@r"}}"#, "amqp.url must look like"),
             (r#"{"amqp": {"url": "amqp://u:hunter2@r", "tls": true}}"#, "amqps://"),
+            (r#"{"amqp": {"url": "amqp://u:hunter2@r"}}"#, "unencrypted"),
             (r#"{"amqp": {"url": "amqp://u:hunter2@r""#, "JSON"),
         ] {
             let error = Settings::parse(document.as_bytes()).err().expect(document).to_string();

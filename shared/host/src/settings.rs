@@ -36,11 +36,21 @@ pub fn list<T: std::str::FromStr<Err: Display>>(name: &str) -> Result<Vec<T>> {
 
 /// A duration such as `90s`, `10m` or `30d`. A bare number is seconds.
 pub fn duration(text: &str) -> Result<Duration, String> {
-    let spelled = || {
-        humantime::parse_duration(text)
-            .map_err(|error| format!("{error}; write it like 90s, 10m or 30d"))
-    };
-    text.parse().map(Duration::from_secs).or_else(|_| spelled())
+    let advice = "write it like 90s, 10m or 30d";
+    // The library would take it for months.
+    if text.split(|next: char| !next.is_alphabetic()).any(|unit| unit == "M") {
+        return Err(format!("M could be minutes or months; {advice}"));
+    }
+    let spelled = || humantime::parse_duration(&text.to_lowercase());
+    text.parse()
+        .map(Duration::from_secs)
+        .or_else(|_| spelled())
+        .map_err(|error| format!("{error}; {advice}"))
+}
+
+pub fn retention(text: &str) -> Result<Duration, String> {
+    let is_usable = |retention: &Duration| retention.as_secs() > 0;
+    Some(duration(text)?).filter(is_usable).ok_or("it must be at least 1s".to_owned())
 }
 
 pub fn public_url(text: &str) -> Result<String, String> {
@@ -56,7 +66,7 @@ pub fn public_url(text: &str) -> Result<String, String> {
 pub fn from_env(defaults: Settings) -> Result<Settings> {
     let flag = |text: &str| text.to_ascii_lowercase().parse::<bool>();
     let settings = Settings {
-        retention: variable("WAITPOINT_RETENTION", duration)?.unwrap_or(defaults.retention),
+        retention: variable("WAITPOINT_RETENTION", retention)?.unwrap_or(defaults.retention),
         clock_skew: variable("WAITPOINT_CLOCK_SKEW", duration)?.unwrap_or(defaults.clock_skew),
         settle_on_publish: variable("WAITPOINT_SETTLE_ON_PUBLISH", flag)?
             .unwrap_or(defaults.settle_on_publish),
@@ -70,12 +80,28 @@ pub fn from_env(defaults: Settings) -> Result<Settings> {
         ..defaults
     };
     ensure!(
-        settings.retention >= Duration::from_secs(1),
-        "WAITPOINT_RETENTION must be at least 1s"
-    );
-    ensure!(
         settings.clock_skew <= Duration::from_secs(1),
         "WAITPOINT_CLOCK_SKEW must be at most 1s; write it like 5ms"
     );
     Ok(settings)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_unit_is_read_in_either_case_unless_that_is_ambiguous() {
+        for (text, seconds) in [("90", 90), ("1H", 3600), ("1d 2Min", 86_520), ("10m", 600)] {
+            assert_eq!(duration(text), Ok(Duration::from_secs(seconds)));
+        }
+        for text in ["10M", "1h 10 M 5s"] {
+            assert!(duration(text).unwrap_err().contains("minutes or months"));
+        }
+    }
+
+    #[test]
+    fn a_retention_under_a_second_is_refused() {
+        assert_eq!(["500ms", "1s"].map(|text| retention(text).is_ok()), [false, true]);
+    }
 }

@@ -32,7 +32,9 @@ impl Request for Hook {
     fn read(fields: &mut Fields) -> Self {
         let scheme = fields.get("scheme").required().choice().unwrap_or(Scheme::Github);
         let secret = |item: Field| {
-            let secret = item.text(SECRET_CHARS)?;
+            // A line end that came with it from a file could never be seen again, and would fail every request.
+            let secret = item.text(SECRET_CHARS)?.trim_end_matches(['\r', '\n']).to_owned();
+            item.refuse_if(secret.is_empty(), "is required");
             if scheme == Scheme::StandardWebhooks {
                 item.accept(signing_key(&secret))?;
             }

@@ -30,7 +30,8 @@ pub fn read(text: &str) -> (Vec<Parsed>, Option<Fault>) {
         let line = 1 + text[..zero].matches('\n').count();
         return (Vec::new(), Some((line, "this holds a zero byte; save it as UTF-8".to_owned())));
     }
-    let text = &*fit_for_yaml(text);
+    // Files that were joined each keep their byte-order mark.
+    let text = &fit_for_yaml(text).replace("\n\u{feff}", "\n");
     // YAML's own limit on a key is 1,024 characters, and JSON has none.
     let options = granit_parser::options! { simple_key_max_lookahead: BODY_BYTES };
     let mut reader = Reader {

@@ -82,6 +82,13 @@ fn slips_that_are_hard_to_see_are_named() {
     }
 }
 
+#[test]
+fn files_that_were_joined_may_each_have_a_byte_order_mark() {
+    let (documents, fault) = read("\u{feff}a: 1\r\n\u{feff}---\r\nb: 2\n---\n\u{feff}c: 3\n");
+    let values: Vec<_> = documents.iter().map(|parsed| parsed.value.to_string()).collect();
+    assert_eq!((values.concat(), fault), (r#"{"a":1}{"b":2}{"c":3}"#.to_owned(), None));
+}
+
 fn any_text(random: &mut StdRng) -> String {
     let pieces = [
         "a", "é", "no", "NULL", "0", "07", "1e3", ".", " ", ":", "#", "-", "---", "<<", "*", "&",

@@ -10,8 +10,10 @@ use crate::{Error, Result};
 impl Approval {
     pub fn excludes(&self, account: &Name) -> bool {
         let request = &self.body.request;
-        request.exclude_requester
-            && (*account == self.created_by || request.on_behalf_of.contains(account))
+        // These names come from other systems, in many of which letter case means nothing.
+        let is_behind_it =
+            request.on_behalf_of.iter().any(|name| name.eq_ignore_ascii_case(account));
+        request.exclude_requester && (*account == self.created_by || is_behind_it)
     }
 
     /// The listed accounts that are not barred as requesters.

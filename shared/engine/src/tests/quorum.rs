@@ -72,7 +72,7 @@ fn an_approval_that_could_never_be_given_is_refused() {
         (json!({"allowedOperatorIds": ["off"]}), "off, which is disabled"),
         (json!({"allowedOperatorIds": ["plain"]}), "plain, which does not have canApprove"),
         (
-            json!({"requiredApprovals": 2, "excludeRequester": true, "onBehalfOf": ["c"]}),
+            json!({"requiredApprovals": 2, "excludeRequester": true, "onBehalfOf": ["C"]}),
             "only 1 of allowedOperatorIds can decide, since excludeRequester bars a, c",
         ),
     ] {

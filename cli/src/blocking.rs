@@ -5,13 +5,13 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use reqwest::StatusCode;
-use tokio::signal::unix::{SignalKind, signal};
 use waitpoint_validation::limits::LONG_POLL_SECONDS;
 
 use crate::client::{Client, Fields, Patience, Record, Request};
 use crate::exit::Exit;
 use crate::input;
 use crate::output::{self, Spinner};
+use crate::signals::stop_signal;
 
 /// Only the server knows whether an event came in time, so it gets this long past the timeout to return.
 const GRACE: Duration = Duration::from_secs(5 * 60);
@@ -44,18 +44,6 @@ pub struct Job<'a> {
     /// Whether a signal leaves the record open if the user has a key with which to rejoin it.
     pub may_rejoin: bool,
     pub label: String,
-}
-
-/// Listens from now on, and ends with the first SIGINT or SIGTERM.
-pub fn stop_signal() -> Result<impl Future<Output = Exit>> {
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    let mut terminate = signal(SignalKind::terminate())?;
-    Ok(async move {
-        tokio::select! {
-            _ = interrupt.recv() => Exit::Interrupted,
-            _ = terminate.recv() => Exit::Terminated,
-        }
-    })
 }
 
 impl Job<'_> {

@@ -9,6 +9,7 @@ mod input;
 mod local;
 mod output;
 mod serve;
+mod signals;
 
 use std::process::ExitCode;
 

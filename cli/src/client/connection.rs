@@ -4,8 +4,9 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
-use url::{Host, Url};
+use url::Url;
 use waitpoint_host::settings;
+use waitpoint_validation::address;
 
 use crate::{input, local};
 
@@ -50,11 +51,7 @@ impl Options {
 }
 
 pub fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        host => host == Some(Host::Domain("localhost")),
-    }
+    url.host_str().is_some_and(address::is_loopback)
 }
 
 fn parse_url(text: &str) -> Result<Url, String> {

@@ -11,11 +11,12 @@ use console::style;
 use serde_json::json;
 use tokio::sync::oneshot;
 
-use crate::blocking::{Records, stop_signal};
+use crate::blocking::Records;
 use crate::client::{Client, Connection, Fields, Patience, Request};
 use crate::exit::Exit;
 use crate::output::{self, line};
 use crate::serve::{self, Server};
+use crate::signals::stop_signal;
 
 const CODE: &str = "docs.order.ready";
 const KEY: &str = "order-001";

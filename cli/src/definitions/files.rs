@@ -6,14 +6,12 @@ use std::path::{Path, PathBuf};
 
 use serde::de::IgnoredAny;
 use waitpoint_validation::json::syntax_fault;
+use waitpoint_validation::limits::DEFINITIONS_FILE_BYTES;
 use waitpoint_yaml::Fault;
 use walkdir::{DirEntry, WalkDir};
 
 use super::{Document, Flaw};
 use crate::input;
-
-/// Room for thousands of definitions, and a quick end to a dump that lies in the same folder.
-const FILE_BYTES: usize = 16 * 1024 * 1024;
 
 /// Every document that could be read, and what is wrong with the rest.
 pub fn read_all(paths: &[PathBuf]) -> (Vec<Document>, Vec<Flaw>) {
@@ -76,9 +74,9 @@ fn files_in(path: &Path, flaws: &mut Vec<Flaw>) -> Vec<PathBuf> {
 
 fn text_of(path: &Path) -> Result<String, Fault> {
     let text = if is_stdin(path) {
-        input::text_of(Ok(std::io::stdin()), FILE_BYTES)
+        input::text_of(Ok(std::io::stdin()), DEFINITIONS_FILE_BYTES)
     } else {
-        input::text_of(File::open(path), FILE_BYTES)
+        input::text_of(File::open(path), DEFINITIONS_FILE_BYTES)
     };
     let text = text.map_err(|(line, fault)| (line, format!("this {fault}")))?;
     // As YAML, a slip such as [1 2] or None would be text rather than an error.

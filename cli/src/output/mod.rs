@@ -14,7 +14,7 @@ use waitpoint_validation::Json;
 
 pub use spinner::Spinner;
 pub use table::{Cell, Column, age, plain};
-pub use waitpoint_validation::json::printable;
+pub use waitpoint_validation::text::printable;
 
 use crate::client::{Listing, Record};
 use crate::exit::Exit;

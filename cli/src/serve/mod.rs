@@ -16,7 +16,6 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use tokio::net::TcpListener;
-use tokio::signal::unix::{SignalKind, signal};
 use waitpoint_embedded::{DataDirectory, OpenError};
 use waitpoint_engine::Settings;
 use waitpoint_engine::accounts::hash_key;
@@ -25,6 +24,7 @@ use waitpoint_listers::Listers;
 use waitpoint_validation::address::AllowedHost;
 
 use crate::local;
+use crate::signals::stop_signal;
 pub use backups::socket_path as backup_socket;
 use load::Load;
 use service::Service;
@@ -47,7 +47,7 @@ pub struct Options {
     #[arg(long, env = "WAITPOINT_FILE_ROOTS", value_name = "DIR", value_delimiter = ':')]
     pub file_root: Vec<PathBuf>,
     /// How long events and closed records are kept [default: 30d] [env: WAITPOINT_RETENTION]
-    #[arg(long, value_name = "DURATION", value_parser = settings::duration)]
+    #[arg(long, value_name = "DURATION", value_parser = settings::retention)]
     pub retention: Option<std::time::Duration>,
     #[command(flatten)]
     pub limits: load::Limits,
@@ -55,18 +55,10 @@ pub struct Options {
 
 pub async fn run(options: Options) -> Result<()> {
     waitpoint_host::init_logs()?;
-    let (mut terminate, mut interrupt) =
-        (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let stop = stop_signal()?;
     let server = Server::open(options).await?;
     server.announce();
-    server
-        .run_until(async {
-            tokio::select! {
-                _ = terminate.recv() => {}
-                _ = interrupt.recv() => {}
-            }
-        })
-        .await
+    server.run_until(async { _ = stop.await }).await
 }
 
 /// A server that holds its directory and its port.
@@ -100,10 +92,7 @@ impl Server {
             admin_key_sha256: Some(hash_key(&admin_key.key)),
             public_url: public_url.unwrap_or_else(|| url.clone()),
             allowed_hosts: [from_env.allowed_hosts, options.allow_host].concat(),
-            retention: options
-                .retention
-                .unwrap_or(from_env.retention)
-                .max(std::time::Duration::from_secs(1)),
+            retention: options.retention.unwrap_or(from_env.retention),
             ..from_env
         };
         let service = Service::open(directory.clone(), settings, lister).await?;

@@ -2,6 +2,7 @@
 
 use std::error::Error;
 
+use anyhow::Chain;
 use aws_sdk_dynamodb::error::{ProvideErrorMetadata, SdkError};
 use waitpoint_engine::ports::StoreError;
 
@@ -13,10 +14,7 @@ where
     let cause = match (error.code(), error.raw_response()) {
         (Some(code), _) => cause(code, error.message()),
         (None, Some(response)) => format!("an unreadable answer with status {}", response.status()),
-        (None, None) => {
-            let chain = std::iter::successors(Some(error as &dyn Error), |error| (*error).source());
-            chain.map(ToString::to_string).collect::<Vec<_>>().join(": ")
-        }
+        (None, None) => Chain::new(error).map(ToString::to_string).collect::<Vec<_>>().join(": "),
     };
     StoreError(format!("{operation} failed: {cause}"))
 }

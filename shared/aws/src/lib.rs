@@ -14,6 +14,6 @@ mod turn;
 
 pub use dynamo::DynamoStore;
 pub use host::Host;
-pub use lambda::{Invocation, error_type, serve, stream_changes};
+pub use lambda::{Invocation, Waking, error_type, serve, wakings};
 pub use queue::{QueueUrls, SqsQueue};
 pub use sdk::Connection;

@@ -1,13 +1,12 @@
 //! The console's cookies, and the proof in each form that it came from one of the console's pages.
 
-use std::net::IpAddr;
-
 use http::uri::Authority;
 use http::{HeaderValue, header};
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 use waitpoint_engine::accounts::SESSION_LIFE;
 use waitpoint_http::{Call, Response};
+use waitpoint_validation::address::is_loopback;
 
 use crate::form::Draft;
 
@@ -58,11 +57,9 @@ impl Cookie {
 /// A proxy that ends TLS may call this server by a loopback name, so its signs count too.
 fn plain_loopback_port(call: &Call) -> Option<u16> {
     let authority = Authority::try_from(call.header("host")?).ok()?;
-    let host = authority.host().trim_matches(['[', ']']);
-    let loopback = host == "localhost" || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback());
     let encrypted = call.header("x-forwarded-proto") == Some(b"https")
         || call.engine.settings().public_url.starts_with("https:");
-    (loopback && !encrypted).then(|| authority.port_u16().unwrap_or(80))
+    (is_loopback(authority.host()) && !encrypted).then(|| authority.port_u16().unwrap_or(80))
 }
 
 /// It can be put in a page, since the cookie cannot be worked out from it.

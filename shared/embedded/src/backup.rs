@@ -89,11 +89,14 @@ fn read_frames(
                 Err(refused("it is damaged"))
             };
         }
-        let mut part =
-            || match hashed(4)?.iter().fold(0, |length, byte| length << 8 | usize::from(*byte)) {
-                length if length <= LONGEST_PART && usize::from(tree) < TREES => hashed(length),
-                _ => Err(refused("it is damaged")),
-            };
+        let mut part = || {
+            let length =
+                u32::from_be_bytes(hashed(4)?.try_into().expect("four bytes were read")) as usize;
+            if length > LONGEST_PART || usize::from(tree) >= TREES {
+                return Err(refused("it is damaged"));
+            }
+            hashed(length)
+        };
         each(tree.into(), part()?, part()?)?;
         frames += 1;
     }

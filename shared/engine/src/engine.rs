@@ -10,8 +10,7 @@ use waitpoint_validation::address::AllowedHost;
 use crate::events::LONG_READS_AT_ONCE;
 use crate::ports::{Clock, Entropy, Lister, Queue, Receiver, Scripts, Sender, Store, Timer};
 use crate::runs::PlanCache;
-use crate::storage::recent::RecentReads;
-use crate::storage::spread::Spread;
+use crate::storage::{RecentReads, Spread};
 use crate::tracked::Watchers;
 use crate::{Error, Result};
 
@@ -142,9 +141,20 @@ impl Engine {
         self.ports.entropy.random() as u64
     }
 
+    pub(crate) fn sender(&self) -> Result<&dyn Sender> {
+        present(&self.ports.sender, "send")
+    }
+
+    pub(crate) fn receiver(&self) -> Result<&dyn Receiver> {
+        present(&self.ports.receiver, "read queues")
+    }
+
     pub(crate) fn scripts(&self) -> Result<&dyn Scripts> {
-        let missing = || Error::Internal("this process cannot run scripts".to_owned());
-        self.ports.scripts.as_deref().ok_or_else(missing)
+        present(&self.ports.scripts, "run scripts")
+    }
+
+    pub(crate) fn lister(&self) -> Result<&dyn Lister> {
+        present(&self.ports.lister, "list files")
     }
 
     /// 256 unpredictable bits in hex, for keys and sessions.
@@ -174,4 +184,8 @@ impl Engine {
             _ => Ok(()),
         }
     }
+}
+
+fn present<'a, P: ?Sized>(port: &'a Option<Arc<P>>, work: &str) -> Result<&'a P> {
+    port.as_deref().ok_or_else(|| Error::Internal(format!("this process cannot {work}")))
 }

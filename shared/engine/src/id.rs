@@ -92,7 +92,20 @@ impl Id {
     }
 
     pub(crate) fn of_kind(kind: Kind, text: &str) -> Result<Self> {
-        Self::parse(text).filter(|id| id.kind() == Some(kind)).ok_or_else(|| kind.not_found(text))
+        let id = Self::parse(text).ok_or_else(|| kind.not_found(text))?;
+        match id.kind() {
+            Some(own) if own == kind => Ok(id),
+            Some(
+                other @ (Kind::Event | Kind::Wait | Kind::Approval | Kind::Run | Kind::Delivery),
+            ) => {
+                let (wanted, other) = (kind.noun(), other.noun());
+                let article = if other.starts_with(['a', 'e']) { "an" } else { "a" };
+                Err(Error::NotFound(format!(
+                    "there is no {wanted} {id}; that is {article} {other}'s id"
+                )))
+            }
+            _ => Err(kind.not_found(text)),
+        }
     }
 
     pub fn kind(&self) -> Option<Kind> {

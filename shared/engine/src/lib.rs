@@ -29,13 +29,10 @@ mod storage;
 mod test_world;
 #[cfg(test)]
 mod tests;
-mod text;
 mod workflows;
 
 pub use access::Caller;
 pub use engine::{Engine, Ports, Settings};
 pub use error::{Error, Result};
 pub use id::{Id, Kind};
-pub use storage::listing::Page;
-pub use storage::records::FORMAT;
-pub use text::unmasked;
+pub use storage::{FORMAT, Page};

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::task::Poll;
+use std::time::Duration;
 
 use async_trait::async_trait;
 use futures::{StreamExt, stream};
@@ -14,6 +15,7 @@ use crate::ports::{
     Change, Clock, Content, Entropy, Entry, Found, Index, Item, Key, Lister, Listing, Outcome,
     Parcel, Range, Selection, SendError, Sender, Store, StoreError, Version, Write,
 };
+use crate::{Engine, Ports, Settings};
 
 #[derive(Clone, Default)]
 pub struct State {
@@ -36,8 +38,10 @@ pub struct State {
     pub stepped_over: (String, usize),
     /// Calls fail if they get an item whose partition begins with this.
     pub unreachable: Option<&'static str>,
-    /// The body of each webhook that was sent. None is ever accepted.
+    /// The body of each message that was sent. An address takes it only if it ends in `well`.
     pub sent: Vec<String>,
+    /// A send never returns.
+    pub hangs_in_send: bool,
 }
 
 #[derive(Clone)]
@@ -56,6 +60,26 @@ fn page<'a, T: Clone + 'a>(all: impl DoubleEndedIterator<Item = &'a T>, range: &
 }
 
 impl World {
+    pub fn of(state: State) -> Self {
+        Self(Arc::new(state.into()))
+    }
+
+    pub fn at_rest() -> Self {
+        Self::of(State { now: 1 << 50, ..State::default() })
+    }
+
+    pub fn engine(&self, settings: Settings) -> Engine {
+        let port = Arc::new(self.clone());
+        let mut ports = Ports::new(port.clone(), port.clone(), port.clone());
+        ports.sender = Some(port.clone());
+        ports.lister = Some(port);
+        Engine::new(ports, settings)
+    }
+
+    pub fn pass(&self, time: Duration) {
+        self.0.lock().now += time.as_micros() as u64;
+    }
+
     pub fn below(&self, bound: u64) -> u64 {
         self.random() as u64 % bound
     }
@@ -184,12 +208,19 @@ impl Clock for World {
 #[async_trait]
 impl Sender for World {
     async fn send(&self, parcel: Parcel) -> Result<(), SendError> {
-        let Content::Webhook { url, body, .. } = parcel.content else {
-            unreachable!("the tests send only webhooks")
+        let (address, body) = match parcel.content {
+            Content::Webhook { url, body, .. } => (url, body),
+            Content::Sink { sink, body, .. } => (sink.destination, body),
+            Content::Mail { to, text, .. } => (to.concat(), text),
+            _ => unreachable!("the tests send only webhooks, sinks and mail"),
         };
         self.0.lock().sent.push(body);
-        let refusal = if url.ends_with("gone") { SendError::Permanent } else { SendError::Retry };
-        Err(refusal("refused".to_owned()))
+        if self.0.lock().hangs_in_send {
+            std::future::pending::<()>().await;
+        }
+        let refusal =
+            if address.ends_with("gone") { SendError::Permanent } else { SendError::Retry };
+        if address.ends_with("well") { Ok(()) } else { Err(refusal("refused".to_owned())) }
     }
 }
 

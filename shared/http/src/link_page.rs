@@ -4,9 +4,10 @@ use http::StatusCode;
 use maud::{Markup, PreEscaped, html};
 use waitpoint_engine::access::Permission;
 use waitpoint_engine::approvals::Approval;
-use waitpoint_engine::{Caller, Error, unmasked};
+use waitpoint_engine::{Caller, Error};
 use waitpoint_validation::approval::{ApprovalStatus, Verdict, Vote};
 use waitpoint_validation::limits::COMMENT_CHARS;
+use waitpoint_validation::text::unmasked;
 use waitpoint_validation::{Request, Stamp};
 
 use crate::page::{Policy, document, json_block, names, sentence};

@@ -2,7 +2,7 @@
 
 use http::{HeaderValue, StatusCode, header};
 use maud::{DOCTYPE, Markup, html};
-use waitpoint_engine::unmasked;
+use waitpoint_validation::text::unmasked;
 use waitpoint_validation::{Json, Name};
 
 use crate::{Response, with_type};

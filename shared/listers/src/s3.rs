@@ -1,6 +1,5 @@
 //! S3, and the stores that speak its protocol, by ListObjectsV2.
 
-use std::error::Error;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -184,10 +183,7 @@ fn describe(bucket: &str, error: &SdkError<ListObjectsV2Error>) -> String {
         }
         (Some(code), _) => format!("{code}: {:.300}", error.message().unwrap_or_default()),
         (None, Some(response)) => format!("an unreadable answer with status {}", response.status()),
-        (None, None) => {
-            let chain = std::iter::successors(Some(error as &dyn Error), |error| (*error).source());
-            chain.last().map(ToString::to_string).unwrap_or_default()
-        }
+        (None, None) => anyhow::Chain::new(error).last().unwrap_or(error).to_string(),
     };
     format!("listing the bucket {bucket} failed: {cause}")
 }

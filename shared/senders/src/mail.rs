@@ -1,7 +1,5 @@
 //! Mail, over SMTP.
 
-use std::net::IpAddr;
-
 use anyhow::{Context, ensure};
 use lettre::message::Mailbox;
 use lettre::message::header::{ContentType, HeaderName, HeaderValue};
@@ -10,6 +8,7 @@ use lettre::{AsyncSmtpTransport, AsyncTransport, Message, Tokio1Executor};
 use tokio::sync::OnceCell;
 use url::Url;
 use waitpoint_engine::ports::SendError::{self, Permanent, Retry};
+use waitpoint_validation::address::is_loopback;
 
 use crate::setting::Setting;
 
@@ -112,9 +111,7 @@ fn server(text: &str) -> anyhow::Result<Url> {
     ensure!(matches!(url.path(), "" | "/") && url.fragment().is_none(), rule);
     ensure!(matches!(url.query(), None | Some("tls=required")), rule);
     ensure!(url.username().is_empty() == url.password().is_none(), rule);
-    let address = host.trim_matches(['[', ']']).parse::<IpAddr>();
-    let loopback = host == "localhost" || address.is_ok_and(|address| address.is_loopback());
-    if !loopback || url.password().is_some() {
+    if !is_loopback(host) || url.password().is_some() {
         url.set_query(Some("tls=required"));
     }
     Ok(url)

@@ -47,6 +47,12 @@ fn is_public_v6(address: Ipv6Addr) -> bool {
     }
 }
 
+/// Whether a host, as a URL spells it, is this machine.
+pub fn is_loopback(host: &str) -> bool {
+    let address = host.trim_matches(['[', ']']).parse::<IpAddr>();
+    host == "localhost" || address.is_ok_and(|address| address.is_loopback())
+}
+
 /// A host that webhooks may reach whatever its address, on one port or on any.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct AllowedHost {

@@ -22,6 +22,7 @@ pub mod secrets;
 pub mod source;
 pub mod task;
 pub mod template;
+pub mod text;
 pub mod wait;
 pub mod workflow;
 

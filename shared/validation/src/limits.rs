@@ -29,10 +29,23 @@ pub const RECIPIENTS: usize = 10;
 pub const MAIL_ADDRESS_BYTES: usize = 254;
 pub const APPROVERS: usize = 50;
 pub const GLOBS: usize = 100;
+pub const KEYS_PER_ACCOUNT: usize = 100;
 pub const HOOK_SECRETS: usize = 2;
 pub const STEPS: usize = 50;
 pub const RETRIES: u64 = 100;
 pub const RETRY_DELAY_SECONDS: u64 = 86_400;
+
+/// Definitions that listen for one code and key. Each that matches is noted in the event, which must
+/// fit in one item.
+pub const LISTENERS_PER_CHANNEL: usize = 1000;
+
+/// Actions in a row that may follow from one record.
+pub const CHAIN_DEPTH: u32 = 32;
+/// Of those, how many may go round a cycle. One that branches would make 2^32 records before it got too deep.
+pub const RETURNS_PER_ROOT: u32 = 10_000;
+
+/// A file for `apply`: room for thousands of definitions, and a quick end to a dump in the same folder.
+pub const DEFINITIONS_FILE_BYTES: usize = 16 * 1024 * 1024;
 
 /// Step Functions' and Lambda's own limits.
 pub const TASK_TOKEN_CHARS: usize = 2048;
@@ -85,6 +98,8 @@ pub const PROBE_CURSOR_CHARS: usize = 40_000;
 pub const CONDUCTOR_DATA_BYTES: usize = 64 * 1024;
 /// A Conductor workflow definition or event handler, which is stored in one item.
 pub const CONDUCTOR_DEFINITION_BYTES: usize = 256 * 1024;
+pub const CONDUCTOR_VERSIONS: usize = 1000;
+pub const HANDLERS_PER_QUEUE: usize = 100;
 /// A message that a handler takes from a queue, which its execution keeps.
 pub const QUEUE_MESSAGE_BYTES: usize = 256 * 1024;
 pub const CONDITION_CHARS: usize = 16 * 1024;

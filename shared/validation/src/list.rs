@@ -15,6 +15,13 @@ pub struct Paging {
     pub cursor: Option<String>,
 }
 
+impl Paging {
+    /// The first page, as large as a page can be.
+    pub fn largest() -> Self {
+        Self { limit: PAGE_ITEMS as usize, cursor: None }
+    }
+}
+
 impl Request for Paging {
     fn read(fields: &mut Fields) -> Self {
         Self { limit: read_limit(fields), cursor: fields.get("cursor").key() }

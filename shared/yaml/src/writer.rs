@@ -1,7 +1,7 @@
 //! JSON values as block YAML, with every digit of their numbers.
 
 use serde_json::Value;
-use waitpoint_validation::json::printable;
+use waitpoint_validation::text::printable;
 
 /// What YAML 1.1 or 1.2 would read as something other than text.
 const RESERVED: [&str; 9] = ["null", "true", "false", "yes", "no", "on", "off", "y", "n"];

@@ -13,10 +13,10 @@ use waitpoint_host::settings;
 use waitpoint_validation::Json;
 
 use super::Session;
-use crate::blocking::stop_signal;
 use crate::client::{Failure, Request};
 use crate::exit::Exit;
 use crate::output::{self, Format, printable};
+use crate::signals::stop_signal;
 use promises::PROMISES;
 use trial::Trial;
 

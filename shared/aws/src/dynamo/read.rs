@@ -5,7 +5,7 @@ use std::sync::Mutex;
 
 use aws_sdk_dynamodb::types::AttributeValue::S;
 use aws_sdk_dynamodb::types::KeysAndAttributes;
-use waitpoint_engine::ports::{Index, Item, Key, Range, StoreError};
+use waitpoint_engine::ports::{Index, Item, Key, Range, StoreError, read_pages};
 
 use super::DynamoStore;
 use super::item::{Row, TABLE_KEY, decode, index_names};
@@ -54,7 +54,6 @@ impl DynamoStore {
         Ok(unprocessed.into_values().flat_map(|rest| rest.keys).collect())
     }
 
-    /// A page ends at 1 MB and may even be empty. Only one without a last key ends the range.
     pub(super) async fn read_range(
         &self,
         index: Option<Index>,
@@ -75,18 +74,16 @@ impl DynamoStore {
             .expression_attribute_values(":first", S(first))
             .expression_attribute_values(":last", S(last))
             .scan_index_forward(!range.descending);
-        let (mut rows, mut resume_after) = (Vec::new(), None);
-        while rows.len() < range.limit {
-            let wanted = i32::try_from(range.limit - rows.len()).unwrap_or(i32::MAX);
-            let page = request.clone().limit(wanted).set_exclusive_start_key(resume_after).send();
-            let page = page.await.map_err(|error| fault("Query", &error))?;
-            rows.extend(page.items.unwrap_or_default());
-            resume_after = page.last_evaluated_key.filter(|key| !key.is_empty());
-            if resume_after.is_none() {
-                break;
+        let page = |after, wanted: usize| {
+            let wanted = i32::try_from(wanted).unwrap_or(i32::MAX);
+            let page = request.clone().limit(wanted).set_exclusive_start_key(after).send();
+            async {
+                let page = page.await.map_err(|error| fault("Query", &error))?;
+                let end = page.last_evaluated_key.filter(|key| !key.is_empty());
+                Ok((page.items.unwrap_or_default(), end))
             }
-        }
-        Ok(rows)
+        };
+        read_pages(range.limit, page).await
     }
 }
 

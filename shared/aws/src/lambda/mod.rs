@@ -15,7 +15,7 @@ use waitpoint_validation::Json;
 
 pub use invocation::Invocation;
 pub(crate) use invocation::Trigger;
-pub use stream::stream_changes;
+pub use stream::{Waking, wakings};
 
 /// Answers invocations until Lambda ends the process.
 pub async fn serve(handler: impl AsyncFn(&Invocation) -> Result<Json>) -> anyhow::Result<()> {

@@ -6,7 +6,7 @@ use aws_sdk_dynamodb::types::AttributeValue;
 use futures::{StreamExt, stream};
 use serde::Deserialize;
 use waitpoint_engine::ports::{Change, Item};
-use waitpoint_engine::{Engine, Result};
+use waitpoint_engine::{Engine, Id, Kind, Result};
 use waitpoint_validation::{Json, LocalTime, Stamp};
 
 use super::batch_answer;
@@ -54,10 +54,11 @@ impl Record {
 }
 
 /// A write that wakes the engine.
-struct Waking {
+pub struct Waking {
     sequence: String,
-    change: Change,
-    /// `None` if it cannot be read. The engine then reads the table, and says what is wrong.
+    pub change: Change,
+    /// An event as it was written. The engine reads anything else from the table, and an event too
+    /// if its image is damaged.
     written: Option<Item>,
 }
 
@@ -67,19 +68,18 @@ impl Waking {
         let attribute = |(name, Attribute { text, number })| {
             Some((name, text.map(AttributeValue::S).or(number.map(AttributeValue::N))?))
         };
-        let written = decode(record.new_image.into_iter().filter_map(attribute).collect()).ok();
+        let is_event =
+            Id::parse(&change.partition).is_some_and(|id| id.kind() == Some(Kind::Event));
+        let row = is_event.then(|| record.new_image.into_iter().filter_map(attribute).collect());
+        let written = row.and_then(|row| decode(row).ok());
         Some(Self { sequence: record.sequence_number, change, written })
     }
 }
 
-fn wakings(invocation: &Invocation) -> Result<Vec<Waking>> {
+/// In the order of the batch.
+pub fn wakings(invocation: &Invocation) -> Result<Vec<Waking>> {
     let Batch { records } = invocation.read("a DynamoDB stream batch")?;
     Ok(records.into_iter().filter_map(Waking::of).collect())
-}
-
-/// The waking writes in a batch, in its order, each with its sequence number.
-pub fn stream_changes(invocation: &Invocation) -> Result<Vec<(String, Change)>> {
-    Ok(wakings(invocation)?.into_iter().map(|waking| (waking.sequence, waking.change)).collect())
 }
 
 pub(crate) async fn follow(engine: &Engine, invocation: &Invocation) -> Result<Json> {

@@ -40,8 +40,7 @@ impl Catalog {
 }
 
 async fn names<S: Spec>(visit: &Visit<'_>, usable: fn(&S) -> bool) -> Result<Vec<String>> {
-    let paging = Paging::from_query(&format!("limit={PAGE_ITEMS}"))?;
-    let found = visit.engine.definitions::<S>(&visit.caller, &paging).await?.items;
+    let found = visit.engine.definitions::<S>(&visit.caller, &Paging::largest()).await?.items;
     let mut names: Vec<_> =
         found.iter().filter(|one| usable(&one.spec)).map(|one| one.name.to_string()).collect();
     names.sort();

@@ -3,8 +3,9 @@
 use maud::{Markup, Render, html};
 use waitpoint_engine::access::Permission;
 use waitpoint_engine::tracked::{Body, Tracked};
-use waitpoint_engine::{Id, Kind, unmasked};
+use waitpoint_engine::{Id, Kind};
 use waitpoint_http::page::{capitalised, json_block};
+use waitpoint_validation::text::unmasked;
 use waitpoint_validation::{Choice, Json};
 
 use super::time::moment;

@@ -7,6 +7,7 @@ use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 use waitpoint_validation::Stamp;
 use waitpoint_validation::account::Account;
+use waitpoint_validation::limits::KEYS_PER_ACCOUNT;
 
 use super::AWS;
 use crate::access::Permission;
@@ -15,7 +16,6 @@ use crate::operations::Deed;
 use crate::{Caller, Engine, Error, Result};
 
 const KEY_PREFIX: &str = "wpk_";
-const KEYS_PER_ACCOUNT: usize = 100;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]

@@ -9,7 +9,7 @@ use waitpoint_validation::account::Account;
 use super::{ADMIN, hash_key};
 use crate::id::digest;
 use crate::ports::Item;
-use crate::storage::records::{decode, key_of};
+use crate::storage::{decode, key_of};
 use crate::{Caller, Engine, Error, Id, Kind, Result};
 
 pub const SESSION_LIFE: Duration = Duration::from_secs(12 * 3600);

@@ -4,7 +4,7 @@ use waitpoint_validation::Json;
 
 use super::Approval;
 use crate::deliveries::{Author, Delivery, Letter, Message, delivery_id};
-use crate::storage::records::{Stored, Wake};
+use crate::storage::{Stored, Wake};
 use crate::{Engine, Result};
 
 impl Engine {

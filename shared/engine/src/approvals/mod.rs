@@ -10,11 +10,12 @@ use serde_json::Value;
 use waitpoint_validation::action::Action;
 use waitpoint_validation::approval::{ApprovalStatus, NewApproval, Verdict};
 use waitpoint_validation::json::to_value;
+use waitpoint_validation::text::unmasked;
 use waitpoint_validation::{Name, Stamp};
 
-use crate::storage::sequence::Shelf;
+use crate::storage::Shelf;
 use crate::tracked::{Body, Tracked, distinct};
-use crate::{Id, Kind, unmasked};
+use crate::{Id, Kind};
 
 pub type Approval = Tracked<Asking>;
 

@@ -11,7 +11,7 @@ use super::{Approval, Asking, Decision, approver_shelf};
 use crate::access::Permission;
 use crate::definitions::Definition;
 use crate::operations::Deed;
-use crate::storage::records::{Stored, Wake};
+use crate::storage::{Stored, Wake};
 use crate::tracked::Shown;
 use crate::{Caller, Engine, Error, Page, Result};
 
@@ -19,13 +19,9 @@ impl Engine {
     pub async fn ask(&self, caller: &Caller, request: NewApproval) -> Result<Shown<Asking>> {
         caller.require(Permission::Operate)?;
         caller.vet_actions(&self.settings, "notify", &request.notify)?;
-        let key = request.idempotency_key.clone();
-        let once = key.as_deref().map(|key| [&*caller.id, key]);
-        let (draft, refusal) = self
-            .draft_approval(request, |body| {
-                self.draft(&caller.id, once.as_ref().map(|parts| &parts[..]), body)
-            })
-            .await?;
+        let id = request.idempotency_key.as_ref().map(|key| Approval::id_from(&[&caller.id, key]));
+        let (draft, refusal) =
+            self.draft_approval(request, |body| self.draft(&caller.id, id, body)).await?;
         let (approval, is_new) = self.create(draft, refusal).await?;
         Ok(Shown { duplicate: !is_new, ..self.show(approval.record).await? })
     }
@@ -153,8 +149,7 @@ impl Engine {
     ) -> Result<Stored<Approval>> {
         while approval.is_open() {
             let now = self.now();
-            let overdue =
-                approval.deadline.is_some_and(|deadline| now >= self.surely_after(deadline));
+            let overdue = approval.is_overdue(self, now);
             let Some(status) = overdue.then_some(ApprovalStatus::TimedOut).or(status) else {
                 break;
             };

@@ -10,7 +10,7 @@ use waitpoint_validation::Stamp;
 use super::replay::Replay;
 use crate::deliveries::Revival;
 use crate::events::FanOut;
-use crate::storage::records::{Filing, Record, Stored, Wake, identified};
+use crate::storage::{Filing, Record, Stored, Wake, identified};
 
 use crate::{Engine, Id, Kind, Result};
 
@@ -47,7 +47,7 @@ impl Record for Job {
     identified!(Kind::Job);
 
     fn filing(&self) -> Filing {
-        Filing { due: Some(self.moved_at + STALLED_AFTER), ..Filing::default() }
+        Filing::due(self.moved_at + STALLED_AFTER)
     }
 }
 

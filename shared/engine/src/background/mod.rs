@@ -20,8 +20,7 @@ pub(crate) use set_aside::SetAside;
 
 use crate::deliveries::Delivery;
 use crate::ports::{Change, Item, Timer};
-use crate::storage::records::{Stored, decode, due_at, stored};
-use crate::storage::sequence::{Position, Shelf, Span};
+use crate::storage::{Position, Shelf, Span, Stored, decode, due_at, stored};
 use crate::tracked::{Body, Tracked};
 use crate::waits::Prompt;
 use crate::{Engine, Error, Id, Kind, Result};
@@ -129,8 +128,9 @@ impl Engine {
             let due = self.positions(&strands, &span, TIMERS_PER_READ).await?;
             let timer = |due: &Position| Some(Timer { id: due.id()?, at: due.stamp() });
             self.schedule(due.iter().filter_map(timer).collect()).await?;
-            let Some(last) = due.into_iter().nth(TIMERS_PER_READ - 1) else { return Ok(()) };
-            span.pass(last);
+            if !span.goes_on_after(&due, TIMERS_PER_READ) {
+                return Ok(());
+            }
         }
     }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use waitpoint_validation::Stamp;
 
-use crate::storage::records::{Filing, Record, Stored, Wake, identified};
+use crate::storage::{Record, Stored, Wake, identified};
 use crate::{Engine, Id, Kind, Result};
 
 /// A DynamoDB stream keeps its records for 24 hours. After half that, some are presumed lost.
@@ -25,10 +25,6 @@ pub(super) struct Pulse {
 
 impl Record for Pulse {
     identified!(Kind::Pulse);
-
-    fn filing(&self) -> Filing {
-        Filing::default()
-    }
 }
 
 fn pulse_id() -> Id {
@@ -55,19 +51,11 @@ impl Engine {
                 pulse.missing_since.get_or_insert(now);
                 self.replace(&mut pulse, Wake::Yes).await.map(drop)
             }
-            None => self
-                .insert(
-                    Pulse {
-                        id,
-                        sent_at: now,
-                        confirmed: now,
-                        missing_since: Some(now),
-                        took: Duration::ZERO,
-                    },
-                    Wake::Yes,
-                )
-                .await
-                .map(drop),
+            None => {
+                let (missing_since, took) = (Some(now), Duration::ZERO);
+                let first = Pulse { id, sent_at: now, confirmed: now, missing_since, took };
+                self.insert(first, Wake::Yes).await.map(drop)
+            }
         }
     }
 

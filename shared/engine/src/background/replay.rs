@@ -10,9 +10,8 @@ use serde::{Deserialize, Serialize};
 use waitpoint_validation::Stamp;
 
 use super::jobs::{Chore, Job};
-use crate::ports::{Condition, Outcome, Write};
-use crate::storage::records::Wake;
-use crate::storage::sequence::{Position, Shelf, Span};
+use crate::ports::Outcome;
+use crate::storage::{Position, Shelf, Span, Wake, as_read};
 use crate::{Engine, Kind, Result};
 
 /// A record's stamp comes before its write by at most a function's timeout.
@@ -61,16 +60,17 @@ impl Engine {
         loop {
             let now = self.surely_after(self.now());
             let job = self.load::<Job>(&Job::id_of(&name)).await?;
-            let (stored, unchanged) = match job.map(|job| (job.record.chore, job.tag)) {
-                Some((Chore::Replay(stored), tag)) => (stored, Condition::Tagged(tag)),
-                _ => (Replay { kind, rest: None, again_from: None }, Condition::Absent),
+            let unchanged = as_read(job.as_ref());
+            let stored = match job.map(|job| job.record.chore) {
+                Some(Chore::Replay(stored)) => stored,
+                _ => Replay { kind, rest: None, again_from: None },
             };
             let wanted = stored.clone().noticed(since, now);
             if wanted == stored {
                 return Ok(());
             }
-            let job = self.item(&Job::new(&name, Chore::Replay(wanted), now), Wake::Yes);
-            if self.commit(vec![Write::Put(job, unchanged)]).await? == Outcome::Done {
+            let job = Job::new(&name, Chore::Replay(wanted), now);
+            if self.commit(vec![self.put(&job, Wake::Yes, unchanged)]).await? == Outcome::Done {
                 return Ok(());
             }
         }
@@ -91,10 +91,7 @@ impl Engine {
         };
         let waking: Vec<_> = positions.iter().filter_map(Position::id).map(again).collect();
         join_all(waking).await.into_iter().collect::<Result<()>>()?;
-        replay.rest = positions.into_iter().nth(RECORDS_PER_SLICE - 1).map(|last| {
-            span.pass(last);
-            span
-        });
+        replay.rest = span.goes_on_after(&positions, RECORDS_PER_SLICE).then_some(span);
         Ok((replay.rest.is_some() || replay.again_from.is_some()).then_some(replay))
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use waitpoint_validation::Stamp;
 
-use crate::storage::records::{Filing, Record, Stored, Wake, identified};
+use crate::storage::{Filing, Record, Stored, Wake, identified};
 use crate::waits::Prompt;
 use crate::{Engine, Error, Id, Kind, Result};
 
@@ -24,7 +24,7 @@ impl Record for SetAside {
     identified!(Kind::SetAside);
 
     fn filing(&self) -> Filing {
-        Filing { due: Some(self.retry_at), ..Filing::default() }
+        Filing::due(self.retry_at)
     }
 }
 

@@ -9,7 +9,8 @@ use waitpoint_validation::{Json, Request};
 use super::TaskName;
 use super::execution::Execution;
 use super::replies::Replier;
-use crate::{Engine, Error, Id, Kind, Result};
+use crate::runs::Run;
+use crate::{Engine, Error, Result};
 
 /// The fields of a reply that say which task it is for, and why it failed.
 const REPLY_FIELDS: [&str; 4] = ["workflowId", "taskId", "taskRefName", "reasonForIncompletion"];
@@ -106,14 +107,14 @@ impl Engine {
     }
 
     async fn start_for(&self, act: &Act<'_>, mut request: Value) -> Result<Value> {
-        let id = Id::derived(Kind::Run, &[&act.name]);
+        let id = Run::id_from(&[&act.name]);
         if self.live_item(&id).await?.is_none() {
             request["correlationId"] = text(&act.filled["correlationId"]).into();
             let mut start = Start::from_json(&Json::of(&request))?;
             start.input = act.stamped("input");
             let plan = self.registered_plan(&start.name, start.version).await?;
             let mut run =
-                self.draft_workflow(&act.execution.message.by, Some(&[&act.name]), &plan, start)?;
+                self.draft_workflow(&act.execution.message.by, Some(id.clone()), &plan, start)?;
             (run.cause, run.unowned) = (Some(act.execution.lineage().via(&plan.definition)), true);
             run.body
                 .conductor

@@ -8,16 +8,14 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use waitpoint_validation::Stamp;
 use waitpoint_validation::conductor::WorkflowDef;
+use waitpoint_validation::limits::CONDUCTOR_VERSIONS;
 
 use crate::access::Permission;
 use crate::operations::Deed;
-use crate::ports::{Condition, Outcome, Write};
+use crate::ports::{Outcome, Write};
 use crate::runs::{Plan, Steps};
-use crate::storage::records::{Filing, Record, Stored, Wake, identified, key_of};
-use crate::storage::sequence::Shelf;
+use crate::storage::{Filing, Record, Shelf, Wake, as_read, identified, key_of};
 use crate::{Caller, Engine, Error, Id, Kind, Result};
-
-const VERSIONS: usize = 1000;
 
 #[derive(Serialize, Deserialize)]
 struct Registered {
@@ -31,7 +29,7 @@ impl Record for Registered {
     identified!(Kind::ConductorWorkflow);
 
     fn filing(&self) -> Filing {
-        Filing { listed_at: Some(self.created_at), ..Filing::default() }
+        Filing::listed_at(self.created_at)
     }
 }
 
@@ -74,8 +72,8 @@ impl Engine {
             Some(_) if !overwrite => Err(Error::Conflict(format!(
                 "version {version} of the workflow {name} exists; send overwrite=true to replace it"
             ))),
-            _ if versions.len() > VERSIONS => Err(Error::Conflict(format!(
-                "the workflow {name} has {VERSIONS} versions; delete some"
+            _ if versions.len() > CONDUCTOR_VERSIONS => Err(Error::Conflict(format!(
+                "the workflow {name} has {CONDUCTOR_VERSIONS} versions; delete some"
             ))),
             _ => Ok(vec![plan.write(self)]),
         };
@@ -107,18 +105,15 @@ impl Engine {
     ) -> Result<()> {
         loop {
             let id = id_of(name);
-            let (mut registered, unchanged) = match self.load::<Registered>(&id).await? {
-                Some(Stored { record, tag }) => (record, Condition::Tagged(tag)),
-                None => (
-                    Registered { id, created_at: self.now(), versions: BTreeMap::new() },
-                    Condition::Absent,
-                ),
-            };
+            let found = self.load::<Registered>(&id).await?;
+            let unchanged = as_read(found.as_ref());
+            let fresh = || Registered { id, created_at: self.now(), versions: BTreeMap::new() };
+            let mut registered = found.map_or_else(fresh, |found| found.record);
             let mut writes = change(&mut registered.versions)?;
             writes.push(if registered.versions.is_empty() {
                 Write::Delete(key_of(&registered.id), unchanged)
             } else {
-                Write::Put(self.item(&registered, Wake::No), unchanged)
+                self.put(&registered, Wake::No, unchanged)
             });
             let subject = Id::named(Kind::ConductorWorkflow, name);
             writes.push(self.audit_write(

@@ -14,8 +14,7 @@ use crate::access::Permission;
 use crate::deliveries::{Cause, id_in_lane};
 use crate::events::Event;
 use crate::id::digest;
-use crate::storage::records::{Filing, Record, Stored, Wake, identified};
-use crate::storage::sequence::Shelf;
+use crate::storage::{Filing, Record, Shelf, Stored, Wake, identified};
 use crate::{Caller, Engine, Error, Id, Kind, Page, Result};
 
 /// A message, wherever it came from.

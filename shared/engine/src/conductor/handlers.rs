@@ -9,8 +9,7 @@ use crate::access::Permission;
 use crate::events::{Intake, Listener, Listening};
 use crate::operations::Deed;
 use crate::ports::{Condition, Outcome, Write};
-use crate::storage::records::{Filing, Record, Wake, identified, key_of};
-use crate::storage::sequence::Shelf;
+use crate::storage::{Filing, Record, Shelf, Wake, as_read, identified, key_of};
 use crate::{Caller, Engine, Error, Id, Kind, Result};
 
 #[derive(Serialize, Deserialize)]
@@ -24,7 +23,7 @@ impl Record for Registered {
     identified!(Kind::EventHandler);
 
     fn filing(&self) -> Filing {
-        Filing { listed_at: Some(self.created_at), ..Filing::default() }
+        Filing::listed_at(self.created_at)
     }
 }
 
@@ -37,10 +36,6 @@ pub(super) struct Version {
 
 impl Record for Version {
     identified!(Kind::Plan);
-
-    fn filing(&self) -> Filing {
-        Filing::default()
-    }
 }
 
 /// An active handler's claim on messages.
@@ -119,8 +114,7 @@ impl Engine {
                 }
                 _ => first_try = false,
             }
-            let unchanged =
-                old.as_ref().map_or(Condition::Absent, |old| Condition::Tagged(old.tag));
+            let unchanged = as_read(old.as_ref());
             let created_at = old.as_ref().map_or_else(|| self.now(), |old| old.created_at);
             let (deed, mut writes) = match new.cloned() {
                 None => (Deed::Deleted, vec![Write::Delete(key_of(&id), unchanged)]),
@@ -133,8 +127,8 @@ impl Engine {
                     (
                         Deed::Saved,
                         vec![
-                            Write::Put(self.item(&registered, Wake::No), unchanged),
-                            Write::Put(self.item(&version, Wake::No), Condition::Always),
+                            self.put(&registered, Wake::No, unchanged),
+                            self.put(&version, Wake::No, Condition::Always),
                         ],
                     )
                 }

@@ -10,16 +10,16 @@ use futures::future::join_all;
 use serde::{Deserialize, Serialize};
 use waitpoint_validation::action::Sink;
 use waitpoint_validation::conductor::{self, Handler, Source};
+use waitpoint_validation::limits::HANDLERS_PER_QUEUE;
 use waitpoint_validation::limits::QUEUE_MESSAGE_BYTES;
 use waitpoint_validation::{Json, Stamp};
 
 use super::Subscription;
 use super::execution::Incoming;
-use crate::ports::{Condition, Received, Receiver, Write};
-use crate::storage::records::{Filing, Record, Stored, Wake, identified, key_of};
+use crate::ports::{Received, Receiver, Write};
+use crate::storage::{Filing, Record, Stored, Wake, as_read, identified, key_of};
 use crate::{Engine, Error, Id, Kind, Result, accounts, deliveries};
 
-const HANDLERS_PER_QUEUE: usize = 100;
 /// Waiting is free in one process. A function is paid for by the millisecond, so it waits briefly,
 /// and pauses between polls that find nothing.
 const WAIT_IN_PROCESS: Duration = Duration::from_secs(5);
@@ -44,7 +44,7 @@ impl Record for Inbox {
     identified!(Kind::Inbox);
 
     fn filing(&self) -> Filing {
-        Filing { due: Some(self.next), ..Filing::default() }
+        Filing::due(self.next)
     }
 }
 
@@ -79,8 +79,7 @@ impl Engine {
             let (id, joining) =
                 (id_of(&queue), new.filter(|_| queue_of(new).as_ref() == Some(&queue)));
             let found = self.load::<Inbox>(&id).await?;
-            let unchanged =
-                found.as_ref().map_or(Condition::Absent, |found| Condition::Tagged(found.tag));
+            let unchanged = as_read(found.as_ref());
             let mut subscriptions =
                 found.map(|found| found.record.subscriptions).unwrap_or_default();
             subscriptions.retain(|own| old.is_none_or(|old| own.handler != old.name));
@@ -94,7 +93,7 @@ impl Engine {
             writes.push(if inbox.subscriptions.is_empty() {
                 Write::Delete(key_of(&inbox.id), unchanged)
             } else {
-                Write::Put(self.item(&inbox, Wake::Yes), unchanged)
+                self.put(&inbox, Wake::Yes, unchanged)
             });
         }
         Ok(writes)
@@ -114,8 +113,7 @@ impl Engine {
             }
         }
         let queue: Sink = inbox.queue.parse().map_err(Error::Internal)?;
-        let missing = || Error::Internal("this process cannot read queues".to_owned());
-        let receiver = self.ports.receiver.as_deref().ok_or_else(missing)?;
+        let receiver = self.receiver()?;
         let wait = if shared { WAIT_IN_FUNCTION } else { WAIT_IN_PROCESS };
         let pause = loop {
             let received = receiver.receive(&queue, wait).await;

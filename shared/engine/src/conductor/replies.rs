@@ -14,7 +14,7 @@ use crate::access::Permission;
 use crate::deliveries::Delivery;
 use crate::operations::Deed;
 use crate::runs::{Run, StepStatus};
-use crate::storage::records::{Stored, Wake};
+use crate::storage::{Stored, Wake};
 use crate::{Caller, Engine, Error, Id, Kind, Result};
 
 /// A consumer's reply can overtake the record that its message was sent. An update waits this long

@@ -13,8 +13,7 @@ use super::course::{expand, opening_scope, written_sink};
 use super::{Context, Workflow};
 use crate::access::Permission;
 use crate::runs::{Plan, Run};
-use crate::storage::records::Stored;
-use crate::storage::sequence::Shelf;
+use crate::storage::{Shelf, Stored};
 use crate::{Caller, Engine, Error, Id, Kind, Result};
 
 impl Engine {
@@ -32,9 +31,9 @@ impl Engine {
             }
         };
         let idempotency = start.idempotency.take();
-        let once = idempotency.as_ref().map(|(key, _)| ["conductor", &caller.id, &plan.name, key]);
-        let draft =
-            self.draft_workflow(&caller.id, once.as_ref().map(|parts| &parts[..]), &plan, start)?;
+        let id_for = |key: &str| Run::id_from(&["conductor", &caller.id, &plan.name, key]);
+        let id = idempotency.as_ref().map(|(key, _)| id_for(key));
+        let draft = self.draft_workflow(&caller.id, id, &plan, start)?;
         self.vet_chosen_sinks(caller, &draft, &plan)?;
         let (run, is_new) = self.store_once(draft).await?;
         if !is_new && idempotency.is_some_and(|(_, on_repeat)| on_repeat == OnRepeat::Fail) {
@@ -46,7 +45,7 @@ impl Engine {
     pub(super) fn draft_workflow(
         &self,
         by: &Name,
-        once: Option<&[&str]>,
+        id: Option<Id>,
         plan: &Plan,
         start: Start,
     ) -> Result<Run> {
@@ -59,7 +58,7 @@ impl Engine {
         let mut request = NewRun::default();
         request.input =
             Some(conductor::data(&input).map_err(|reason| Error::invalid("input", reason))?);
-        let mut run = self.draft_run(by, once, plan, request);
+        let mut run = self.draft_run(by, id, plan, request);
         run.deadline =
             workflow.timeout_seconds.map(|seconds| run.created_at + Duration::from_secs(seconds));
         run.body.keys.extend(start.correlation_id);

@@ -12,7 +12,7 @@ use waitpoint_validation::{Name, Request, Stamp, secrets};
 pub use requests::{Effect, Preview};
 
 use crate::ports::Write;
-use crate::storage::records::{Filing, Record, Stored, Wake, decode, identified};
+use crate::storage::{Filing, Record, Stored, Wake, decode, identified};
 use crate::{Engine, Id, Kind, Result};
 
 /// What is particular to one kind of definition.
@@ -66,7 +66,7 @@ impl<S: Spec> Record for Definition<S> {
     identified!(S::KIND);
 
     fn filing(&self) -> Filing {
-        Filing { listed_at: Some(self.created_at), ..Filing::default() }
+        Filing::listed_at(self.created_at)
     }
 }
 

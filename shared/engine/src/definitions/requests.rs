@@ -10,8 +10,7 @@ use super::{Definition, Spec};
 use crate::access::Permission;
 use crate::operations::Deed;
 use crate::ports::{Condition, Outcome, Write};
-use crate::storage::records::{Wake, key_of};
-use crate::storage::sequence::Shelf;
+use crate::storage::{Shelf, Wake, as_read, key_of};
 use crate::{Caller, Engine, Error, Page, Result};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -92,8 +91,8 @@ impl Engine {
             None => Definition::new(name.clone(), spec, self.now(), self.ports.entropy.random()),
         };
         let mut writes = S::prepare(self, old.as_deref(), Some(&mut new)).await?;
-        let unchanged = old.as_ref().map_or(Condition::Absent, |old| Condition::Tagged(old.tag));
-        writes.insert(0, Write::Put(self.item(&new, Wake::No), unchanged));
+
+        writes.insert(0, self.put(&new, Wake::No, as_read(old.as_ref())));
         Ok(Change {
             old: old.map(|old| old.record).or_else(|| Definition::built_in(&name)),
             new,

@@ -8,7 +8,7 @@ use waitpoint_validation::{Json, Stamp};
 use super::{Author, Delivery, parcel};
 use crate::ports::{Content, Parcel, SEND_TIMEOUT, SendError};
 use crate::runs::Run;
-use crate::storage::records::{Stored, Wake};
+use crate::storage::{Stored, Wake};
 use crate::{Engine, Error, Result};
 
 const RETRY_PERIOD: Duration = Duration::from_secs(3 * 86_400);
@@ -135,12 +135,7 @@ impl Engine {
         }
         // The outside world must never hear of an outcome that a crash could still undo.
         self.sync().await?;
-        let sender = self
-            .ports
-            .sender
-            .as_ref()
-            .ok_or_else(|| Error::Internal("this process has no sender".to_owned()))?;
-        sender.send(Parcel { id: delivery.id.clone(), content }).await
+        self.sender()?.send(Parcel { id: delivery.id.clone(), content }).await
     }
 }
 

@@ -2,13 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 use waitpoint_validation::Stamp;
+use waitpoint_validation::limits::{CHAIN_DEPTH, RETURNS_PER_ROOT};
 
-use crate::storage::records::{Filing, Record, Wake, identified};
+use crate::storage::{Filing, Record, Wake, identified};
 use crate::{Engine, Id, Kind, Result};
-
-const DEPTH: u32 = 32;
-/// A cycle that branches would make 2^32 records before it got too deep.
-const RETURNS_PER_ROOT: u32 = 10_000;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Cause {
@@ -32,7 +29,7 @@ impl Cause {
         let again = self.through.contains(definition);
         self.returned |= again;
         self.through.extend(
-            (!again && self.through.len() < 2 * DEPTH as usize).then(|| definition.clone()),
+            (!again && self.through.len() < 2 * CHAIN_DEPTH as usize).then(|| definition.clone()),
         );
         self
     }
@@ -66,7 +63,7 @@ impl Record for Returns {
     identified!(Kind::Marker);
 
     fn filing(&self) -> Filing {
-        Filing { kept_from: Some(self.since), ..Filing::default() }
+        Filing::kept_from(self.since)
     }
 }
 
@@ -74,9 +71,9 @@ impl Engine {
     /// Why a delivery with this cause must not go out, if it must not. It counts the delivery.
     pub(crate) async fn loop_limit(&self, cause: &Cause) -> Result<Option<String>> {
         let root = &cause.root;
-        if cause.depth > DEPTH {
+        if cause.depth > CHAIN_DEPTH {
             return Ok(Some(format!(
-                "LOOP_LIMIT: more than {DEPTH} actions in a row have followed from {root}"
+                "LOOP_LIMIT: more than {CHAIN_DEPTH} actions in a row have followed from {root}"
             )));
         }
         if !cause.returned {
@@ -103,21 +100,16 @@ impl Engine {
 
 #[cfg(test)]
 mod tests {
-    use std::sync::Arc;
 
     use futures::executor::block_on;
 
     use super::*;
-    use crate::test_world::{State, World};
-    use crate::{Ports, Settings};
+    use crate::Settings;
+    use crate::test_world::World;
 
     #[test]
     fn only_descendants_that_have_gone_round_a_cycle_are_counted() {
-        let world = Arc::new(World(Arc::new(State { now: 1 << 50, ..State::default() }.into())));
-        let engine = Engine::new(
-            Ports::new(world.clone(), world.clone(), world),
-            Settings::single_process(),
-        );
+        let engine = World::at_rest().engine(Settings::single_process());
         let refusal = |cause: &Cause| block_on(engine.loop_limit(cause)).unwrap();
         let workflow = Id::named(Kind::Workflow, "echo");
         let once = |root| Cause::root(&Id::named(Kind::Event, root)).via(&workflow).deeper();
@@ -127,5 +119,26 @@ mod tests {
         }
         assert!(refusal(&twice).unwrap().starts_with("LOOP_LIMIT"));
         assert_eq!((refusal(&once("a")), refusal(&once("b").via(&workflow))), (None, None));
+    }
+
+    #[test]
+    fn where_two_chains_meet_the_longer_goes_on_and_knows_the_definitions_of_both() {
+        let [shared, own] = ["shared", "own"].map(|name| Id::named(Kind::Workflow, name));
+        let chain = |root| Cause::root(&Id::named(Kind::Event, root)).via(&shared);
+        let (long, short) = (chain("long").deeper(), chain("short").via(&own));
+        for pair in [[long.clone(), short.clone()], [short, long.clone()]] {
+            assert_eq!(Cause::deepest(pair.map(Some)), Some(long.clone().via(&own)));
+        }
+    }
+
+    #[test]
+    fn a_chain_remembers_each_definition_once_and_only_so_many() {
+        let definition = |number: u32| Id::named(Kind::Workflow, &number.to_string());
+        let through = |numbers: Vec<u32>| {
+            let root = Cause::root(&definition(0));
+            let cause = numbers.into_iter().fold(root, |cause, next| cause.via(&definition(next)));
+            (cause.through.len(), cause.returned)
+        };
+        assert_eq!([vec![1, 1, 1, 2], (0..100).collect()].map(through), [(2, true), (64, false)]);
     }
 }

@@ -6,7 +6,7 @@ use waitpoint_validation::conductor::MESSAGE_CODE;
 use waitpoint_validation::event::NewEvent;
 use waitpoint_validation::task::NewRun;
 use waitpoint_validation::template::Renderer;
-use waitpoint_validation::{Invalid, Json, Request};
+use waitpoint_validation::{Json, Request};
 
 use super::{Author, Delivery, Message};
 use crate::access::{Permission, is_left_to_data};
@@ -86,12 +86,8 @@ impl Engine {
     ) -> Result<()> {
         let data = message.data.to_value();
         let author = self.act_for(&delivery.letter.author).await?;
-        let input = input
-            .map(|input| Renderer::new(&data).json(input))
-            .transpose()
-            .map_err(|reason| Invalid::field("input", reason))?;
         let (mut request, inbound) =
-            (NewRun::with_input(input.as_ref())?, Event::from_view(&data["event"]));
+            (NewRun::filled_in(input, &data)?, Event::from_view(&data["event"]));
         request.inbound_event_id = inbound.as_ref().map(|event| event.id.to_string());
         let start =
             Start { request, inbound, cause: Some(delivery.letter.cause.clone()), firing: None };

@@ -2,8 +2,7 @@
 
 use serde_json::Value;
 use waitpoint_validation::template::as_text;
-
-use crate::unmasked;
+use waitpoint_validation::text::unmasked;
 
 const SUBJECT_CHARS: usize = 120;
 

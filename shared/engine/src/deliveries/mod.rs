@@ -20,7 +20,7 @@ pub(crate) use retry::Revival;
 
 use crate::id::digest;
 use crate::ports::Timer;
-use crate::storage::records::{Filing, Record, Wake, identified};
+use crate::storage::{Filing, Record, Wake, identified};
 use crate::{Engine, Id, Kind, Result};
 
 const LANE_CHARS: usize = 6;

@@ -10,8 +10,7 @@ use super::{Cause, Delivery};
 use crate::access::Permission;
 use crate::background::Chore;
 use crate::operations::Deed;
-use crate::storage::records::{Stored, Wake};
-use crate::storage::sequence::{Position, Shelf, Span};
+use crate::storage::{Shelf, Span, Stored, Wake};
 use crate::{Caller, Engine, Error, Kind, Page, Result};
 
 const REVIVED_PER_SLICE: usize = 50;
@@ -117,7 +116,7 @@ impl Engine {
         let positions = self
             .positions(&[shelf_of(rest.status).strand()], &rest.span, REVIVED_PER_SLICE)
             .await?;
-        let ids: Vec<_> = positions.iter().filter_map(Position::id).collect();
+
         let chosen = |delivery: &Stored<Delivery>| {
             let (since, until) = rest.created;
             delivery.status == rest.status
@@ -128,14 +127,10 @@ impl Engine {
             delivery.revive(self.now());
             self.replace(&mut delivery, Wake::Yes).await
         };
-        let reviving: Vec<_> =
-            self.load_many(&ids).await?.into_iter().flatten().filter(chosen).map(revive).collect();
+        let found = self.load_at(&positions).await?.into_iter().filter_map(|(_, found)| found);
+        let reviving: Vec<_> = found.filter(chosen).map(revive).collect();
         let revived = try_join_all(reviving).await?.into_iter().filter(|done| *done).count();
-        let Some(last) = positions.into_iter().nth(REVIVED_PER_SLICE - 1) else {
-            return Ok((revived, None));
-        };
-        rest.span.pass(last);
-        Ok((revived, Some(rest)))
+        Ok((revived, rest.span.goes_on_after(&positions, REVIVED_PER_SLICE).then_some(rest)))
     }
 }
 

@@ -8,9 +8,7 @@ use waitpoint_validation::matching::Candidate;
 use super::Event;
 use crate::background::Chore;
 
-use crate::storage::channel::Channel;
-use crate::storage::records::{LITTER_AGE, Stored, stored};
-use crate::storage::sequence::Span;
+use crate::storage::{Channel, LITTER_AGE, Span, Stored, stored};
 use crate::waits::{Place, Prompt, Subscriber, Wait};
 use crate::{Engine, Id, Result};
 
@@ -39,16 +37,8 @@ impl Engine {
     /// `stored_by` is a moment by which the event was stored, if that was before this call.
     pub(crate) async fn fan_out(&self, event: &Event, stored_by: Option<Stamp>) -> Result<()> {
         let start = |channel| async {
-            let Some(rest) = self
-                .reach(
-                    event,
-                    FanOut { event: event.id.clone(), channel, span: Span::all() },
-                    stored_by,
-                )
-                .await?
-            else {
-                return Ok(());
-            };
+            let all = FanOut { event: event.id.clone(), channel, span: Span::all() };
+            let Some(rest) = self.reach(event, all, stored_by).await? else { return Ok(()) };
             let name =
                 format!("{}{}", event.position().as_str(), rest.channel.subscriptions().prefix);
             self.start_job(&name, Chore::FanOut(rest)).await
@@ -139,7 +129,6 @@ impl Engine {
             }
             litter.push(place.key.clone());
         }
-        self.put_all(past).await?;
-        self.delete_all(litter).await
+        self.retire_subscriptions(litter, past).await
     }
 }

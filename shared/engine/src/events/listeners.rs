@@ -3,38 +3,23 @@
 //! Publish reads them, and stores in the event what they want with it. An event is therefore judged
 //! by the definitions that stood when it came, however late the stream gets to it.
 
-use futures::future::{join_all, try_join_all};
+use futures::future::try_join_all;
 use serde::{Deserialize, Serialize};
 use waitpoint_validation::Stamp;
 use waitpoint_validation::event::NewEvent;
+use waitpoint_validation::limits::LISTENERS_PER_CHANNEL;
 use waitpoint_validation::matching::{Candidate, Match};
 
-use super::Event;
-use crate::background::Chore;
-use crate::conductor::Subscription;
+use super::Intake;
 use crate::ports::{Condition, Item, Key, Range, Write};
-use crate::sources::Holder;
-use crate::storage::channel::Channel;
-use crate::storage::records::decode;
+use crate::storage::{Channel, decode};
 use crate::tracked::distinct;
 use crate::waits::Subscriber;
-use crate::workflows::Admission;
-use crate::{Engine, Error, Id, Result};
+use crate::{Engine, Error, Result};
 
-/// Each that matches is noted in the event, which must fit in one item.
-const LISTENERS_PER_CHANNEL: usize = 1000;
-const INTAKES_PER_SLICE: usize = 25;
 /// A channel's listeners sort before its waits, so one short read usually gives both.
 const MARK: char = '!';
 const FIRST_READ: usize = 4;
-
-/// What a listener does with an event.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) enum Intake {
-    Hold(Holder),
-    Workflow(Admission),
-    Handler(Subscription),
-}
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Listener {
@@ -76,15 +61,6 @@ pub(super) struct Audience {
     pub subscribers: Vec<Subscriber>,
 }
 
-/// What a publish reads of its channels.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Reading {
-    WithWaits,
-    Listeners,
-    /// The listeners, of which a code's own need be no newer than the request that began then.
-    Since(Stamp),
-}
-
 fn listeners_of(channel: &Channel, with_waits: bool, limit: usize) -> Range {
     let strand = channel.subscriptions();
     let before = format!("{}{}", strand.prefix, if with_waits { "~" } else { "!~" });
@@ -110,18 +86,8 @@ impl Engine {
         for (listening, (channel, key)) in
             new.iter().flat_map(|new| new.places().into_iter().map(move |place| (new, place)))
         {
-            if !stale.contains(&key)
-                && self
-                    .ports
-                    .store
-                    .query(&listeners_of(&channel, false, LISTENERS_PER_CHANNEL + 1))
-                    .await?
-                    .len()
-                    > LISTENERS_PER_CHANNEL
-            {
-                return Err(Error::Conflict(format!(
-                    "over {LISTENERS_PER_CHANNEL} definitions listen for one code and key; delete some"
-                )));
+            if !stale.contains(&key) {
+                self.require_room_in(&channel).await?;
             }
             stale.retain(|old| *old != key);
             let item = Item {
@@ -134,19 +100,30 @@ impl Engine {
         Ok(writes)
     }
 
+    async fn require_room_in(&self, channel: &Channel) -> Result<()> {
+        let all = listeners_of(channel, false, LISTENERS_PER_CHANNEL + 1);
+        if self.ports.store.query(&all).await?.len() <= LISTENERS_PER_CHANNEL {
+            return Ok(());
+        }
+        Err(Error::Conflict(format!(
+            "over {LISTENERS_PER_CHANNEL} definitions listen for one code and key; delete some"
+        )))
+    }
+
+    /// An event of a batch settles no wait, and may go by a read of its code's listeners that was made
+    /// since `batch_began`.
     pub(super) async fn audience(
         &self,
         event: &NewEvent,
         channels: &[Channel],
-        reading: Reading,
+        batch_began: Option<Stamp>,
     ) -> Result<Audience> {
+        let settles = self.settings.settle_on_publish && batch_began.is_none();
         // The waits on a whole code are left to the stream, unless the event has no key.
-        let with_waits = |channel: &Channel| {
-            reading == Reading::WithWaits && (channel.has_key() || channels.len() == 1)
-        };
-        let began = if let Reading::Since(began) = reading { Some(began) } else { None };
+        let with_waits = |channel: &Channel| settles && (channel.has_key() || channels.len() == 1);
         // Every event of a code reads its unkeyed channel.
-        let since = |channel: &Channel| self.lately().or(began).filter(|_| !channel.has_key());
+        let since =
+            |channel: &Channel| self.lately().or(batch_began).filter(|_| !channel.has_key());
         let read = |channel| self.front_of(channel, with_waits(channel), since(channel));
         let reads: Vec<_> = channels.iter().map(read).collect();
         let (candidate, mut audience) = (Candidate::new(event), Audience::default());
@@ -180,60 +157,5 @@ impl Engine {
             return self.query_as_of(&all, since).await;
         }
         Ok(items)
-    }
-
-    /// The queue entries that must be written before the event.
-    pub(super) fn intake_entries(&self, event: &Event) -> Vec<Item> {
-        let entries = event.intakes.iter().flat_map(|intake| match intake {
-            Intake::Hold(holder) => holder.queue_entries(self, event),
-            Intake::Handler(_) => Vec::new(),
-            Intake::Workflow(admission) => admission.queue_entry(self, event).into_iter().collect(),
-        });
-        let by_key: std::collections::BTreeMap<_, _> =
-            entries.map(|item| (item.key.clone(), item)).collect();
-        by_key.into_values().collect()
-    }
-
-    /// Gives a stored event to its listeners, leaving a job for what is too much for one wake-up.
-    pub(super) async fn take_in(&self, event: &Event) -> Result<()> {
-        match self.intake_slice(event, 0).await? {
-            Some(from) => {
-                self.start_job(
-                    &format!("intake {}", event.position().as_str()),
-                    Chore::Intake(event.id.clone(), from),
-                )
-                .await
-            }
-            None => Ok(()),
-        }
-    }
-
-    pub(crate) async fn continue_intake(&self, event: &Id, from: usize) -> Result<Option<usize>> {
-        match self.load::<Event>(event).await? {
-            Some(event) => self.intake_slice(&event, from).await,
-            None => Ok(None),
-        }
-    }
-
-    async fn take(&self, event: &Event, intake: &Intake) -> Result<bool> {
-        match intake {
-            Intake::Hold(holder) => self.hold(holder, event).await.map(|_| true),
-            Intake::Handler(handler) => self.hand_to_handler(event, handler).await.map(|()| true),
-            Intake::Workflow(admission) => self.admit(event, admission).await,
-        }
-    }
-
-    /// Gives the place from which to go on, if there is more to do.
-    async fn intake_slice(&self, event: &Event, from: usize) -> Result<Option<usize>> {
-        let taking: Vec<_> = event
-            .intakes
-            .iter()
-            .skip(from)
-            .take(INTAKES_PER_SLICE)
-            .map(|intake| self.take(event, intake))
-            .collect();
-        let done = join_all(taking).await.into_iter().collect::<Result<Vec<bool>>>()?;
-        let next = from + done.iter().take_while(|done| **done).count();
-        Ok((next < event.intakes.len()).then_some(next))
     }
 }

@@ -1,6 +1,7 @@
 //! Events: facts that were published, and never change.
 
 mod fan_out;
+mod intake;
 mod listeners;
 mod publish;
 mod read;
@@ -13,14 +14,14 @@ use waitpoint_validation::event::NewEvent;
 use waitpoint_validation::{Json, LocalTime, Name, Stamp};
 
 pub(crate) use fan_out::FanOut;
-pub(crate) use listeners::{Intake, Listener, Listening};
+pub(crate) use intake::Intake;
+pub(crate) use listeners::{Listener, Listening};
 pub(crate) use publish::Origin;
 pub use publish::{Published, Repeat};
 pub(crate) use read::LONG_READS_AT_ONCE;
 
 use crate::deliveries::Cause;
-use crate::storage::records::{Filing, Record, identified};
-use crate::storage::sequence::Position;
+use crate::storage::{Filing, Position, Record, identified};
 use crate::{Id, Kind};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -4,7 +4,6 @@ use serde::Serialize;
 use waitpoint_validation::Name;
 use waitpoint_validation::event::NewEvent;
 
-use super::listeners::Reading;
 use super::{Event, EventView};
 use crate::access::Permission;
 use crate::deliveries::Cause;
@@ -71,7 +70,7 @@ impl Engine {
             let store = async {
                 let request = request?;
                 let origin = self.origin_of(caller, &request).await?;
-                Ok(self.store_event(origin, request, Reading::Since(began)).await?.0)
+                Ok(self.store_event(origin, request, Some(began)).await?.0)
             };
             results.push(store.await);
         }
@@ -88,9 +87,7 @@ impl Engine {
         origin: Origin<'_>,
         request: NewEvent,
     ) -> Result<Published> {
-        let reading =
-            if self.settings.settle_on_publish { Reading::WithWaits } else { Reading::Listeners };
-        let (published, offers) = self.store_event(origin, request, reading).await?;
+        let (published, offers) = self.store_event(origin, request, None).await?;
         self.outlast(published.event.received_at).await;
         // The stream does this too, and is the guarantee; so a failure here costs only time.
         if let Err(error) = self.offer(&published.event, offers).await {

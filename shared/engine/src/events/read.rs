@@ -5,9 +5,7 @@ use waitpoint_validation::matching::agrees;
 
 use super::Event;
 use crate::access::Permission;
-use crate::storage::channel::{Channel, KeyKind};
-use crate::storage::listing::Source;
-use crate::storage::sequence::{Position, Shelf};
+use crate::storage::{Channel, KeyKind, Position, Shelf, Source};
 use crate::{Caller, Engine, Kind, Page, Result};
 
 const FEW: usize = 4;
@@ -44,12 +42,10 @@ impl Engine {
             0..=FEW => None,
             _ => Some(self.long_reads[self.random() as usize % LONG_READS_AT_ONCE].lock().await),
         };
-        let (positions, ids): (Vec<_>, Vec<_>) =
-            positions.iter().filter_map(|at| Some((at, at.id()?))).unzip();
-        let events = positions.into_iter().zip(self.load_many::<Event>(&ids).await?);
+        let events = self.load_at::<Event>(positions).await?.into_iter();
         Ok(events
             .filter_map(|(at, event)| {
-                event.map(|event| event.record).filter(|event| at.is_attempt(event.nonce))
+                Some(event?.record).filter(|event| at.is_attempt(event.nonce))
             })
             .collect())
     }

@@ -7,11 +7,10 @@ use waitpoint_validation::event::NewEvent;
 use waitpoint_validation::json::{first_difference, to_value};
 
 use super::fan_out::Offer;
-use super::listeners::{Audience, Reading};
+use super::listeners::Audience;
 use super::{Event, Loan, Origin, Published, Repeat};
-use crate::ports::{Condition, Item, Outcome, Write};
-use crate::storage::channel::Channel;
-use crate::storage::records::{Filing, Record, Wake, decode, identified};
+use crate::ports::{Condition, Item, Outcome};
+use crate::storage::{Channel, Filing, Record, Wake, decode, identified};
 
 use crate::{Engine, Error, Id, Kind, Result};
 
@@ -27,7 +26,7 @@ impl Record for Descendant {
     identified!(Kind::Marker);
 
     fn filing(&self) -> Filing {
-        Filing { kept_from: Some(self.at), ..Filing::default() }
+        Filing::kept_from(self.at)
     }
 }
 
@@ -45,7 +44,7 @@ impl Engine {
         &self,
         origin: Origin<'_>,
         request: NewEvent,
-        reading: Reading,
+        batch_began: Option<Stamp>,
     ) -> Result<(Published, Vec<Offer>)> {
         let (received_at, nonce) = (self.now(), self.random());
         let id = match (&request.idempotency_key, origin.once) {
@@ -78,7 +77,7 @@ impl Engine {
         let entries: Vec<_> = channels.iter().map(entry).collect();
         let mut written: Vec<_> = entries.iter().map(|entry| entry.key.clone()).collect();
         let ((), Audience { intakes, subscribers }) =
-            try_join(self.put_all(entries), self.audience(&event.request, &channels, reading))
+            try_join(self.put_all(entries), self.audience(&event.request, &channels, batch_began))
                 .await?;
         event.intakes = intakes;
         let queued = self.intake_entries(&event);
@@ -87,16 +86,16 @@ impl Engine {
 
         let (committed, offers) =
             join(self.commit_event(&event, descendant), self.offers(&event, &subscribers)).await;
-        match committed {
+        let Some(refusal) = committed.transpose() else {
             // The stream reaches the waits that could not be read.
-            Ok(None) => Ok((Published { event, repeat: None }, offers.unwrap_or_default())),
-            Err(error) if error.is_transient() => Err(error),
-            refused => {
-                // Left behind, they would only be litter that readers step over until it expires.
-                self.delete_all(written).await.ok();
-                Ok((refused?.expect("a new event is matched above"), Vec::new()))
-            }
+            return Ok((Published { event, repeat: None }, offers.unwrap_or_default()));
+        };
+        // After a transient error the event may be stored all the same, and then needs its entries.
+        if !refusal.as_ref().is_err_and(Error::is_transient) {
+            // Left behind, they would only be litter that readers step over until it expires.
+            self.delete_all(written).await.ok();
         }
+        Ok((refusal?, Vec::new()))
     }
 
     /// `None` if this attempt's event is now stored; otherwise the event that stood in its way.
@@ -106,11 +105,9 @@ impl Engine {
         mut descendant: Option<Descendant>,
     ) -> Result<Option<Published>> {
         loop {
-            let mut writes = vec![Write::Put(self.item(event, Wake::Yes), Condition::Absent)];
+            let mut writes = vec![self.put(event, Wake::Yes, Condition::Absent)];
             writes.extend(
-                descendant
-                    .iter()
-                    .map(|marker| Write::Put(self.item(marker, Wake::No), Condition::Absent)),
+                descendant.iter().map(|marker| self.put(marker, Wake::No, Condition::Absent)),
             );
             match self.commit(writes).await? {
                 Outcome::Refused { position: 0, current: Some(current) } => {

@@ -9,8 +9,7 @@ use waitpoint_validation::{Choice, Name, Stamp, choice};
 
 use crate::access::Permission;
 use crate::ports::{Condition, Write};
-use crate::storage::records::{Filing, Record, Wake, identified};
-use crate::storage::sequence::Shelf;
+use crate::storage::{Filing, Record, Shelf, Wake, identified};
 use crate::tracked::{Body, Tracked};
 use crate::{Caller, Engine, Id, Kind, Page, Result};
 
@@ -57,11 +56,12 @@ impl Record for AuditEntry {
 impl AuditEntry {
     /// What kind of thing it was done to, and that thing's name or id.
     pub fn subject(&self) -> (&'static str, &str) {
-        match self.subject.split_once('_').and_then(|(kind, _)| Kind::from_word(kind)) {
+        let (kind, name) = self.subject.split_once('_').unwrap_or_default();
+        match Kind::from_word(kind) {
             Some(kind @ (Kind::Wait | Kind::Approval | Kind::Run | Kind::Delivery)) => {
                 (kind.noun(), &self.subject)
             }
-            Some(kind) => (kind.noun(), self.subject.split_once('_').map_or("", |(_, name)| name)),
+            Some(kind) => (kind.noun(), name),
             None => (Kind::Delivery.noun(), &self.subject),
         }
     }
@@ -109,10 +109,7 @@ impl Engine {
         subject: &str,
         detail: Option<String>,
     ) -> Write {
-        Write::Put(
-            self.item(&self.audit_entry(caller, deed, subject, detail), Wake::No),
-            Condition::Always,
-        )
+        self.put(&self.audit_entry(caller, deed, subject, detail), Wake::No, Condition::Always)
     }
 
     /// Ends a cancel request: it fails if the record closed another way. The stream may be what

@@ -10,8 +10,7 @@ use waitpoint_validation::{Choice, Name, Stamp};
 use crate::access::Permission;
 use crate::background::{SetAside, TIMED_KINDS};
 use crate::deliveries::Delivery;
-use crate::storage::records::Record;
-use crate::storage::sequence::{Position, Shelf, Span};
+use crate::storage::{Position, Record, Shelf, Span};
 use crate::tasks::ScheduleState;
 use crate::{Caller, Engine, Id, Kind, Result};
 
@@ -129,14 +128,8 @@ impl Engine {
     }
 
     async fn records_at<R: Record>(&self, positions: &[Position]) -> Result<Vec<R>> {
-        let ids: Vec<_> = positions.iter().filter_map(Position::id).collect();
-        Ok(self
-            .load_many::<R>(&ids)
-            .await?
-            .into_iter()
-            .flatten()
-            .map(|stored| stored.record)
-            .collect())
+        let found = self.load_at::<R>(positions).await?.into_iter();
+        Ok(found.filter_map(|(_, stored)| Some(stored?.record)).collect())
     }
 
     /// The index orders them by their next attempt. An old one is at its front if attempts have

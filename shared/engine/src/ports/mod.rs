@@ -1,6 +1,7 @@
 //! Everything that the engine asks of a host. No rule lives behind these traits.
 
 mod lister;
+mod paging;
 mod receiver;
 mod scripts;
 mod sender;
@@ -12,6 +13,7 @@ use async_trait::async_trait;
 use waitpoint_validation::Stamp;
 
 pub use lister::{Entry, Found, Lister, Listing, Selection, Version};
+pub use paging::read_pages;
 pub use receiver::{Received, Receiver};
 pub use scripts::Scripts;
 pub use sender::{Content, Failure, Parcel, SEND_TIMEOUT, SendError, Sender};

@@ -12,7 +12,7 @@ use super::chunk::{CHUNK_BYTES, Chunk, Edit, Memory};
 use super::prune;
 use crate::id::digest;
 use crate::ports::{Condition, Item, Key, Outcome, Range, Write};
-use crate::storage::records::decode;
+use crate::storage::decode;
 use crate::{Engine, Error, Result};
 
 /// About the megabyte that one DynamoDB query returns.

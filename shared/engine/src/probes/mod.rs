@@ -23,7 +23,7 @@ pub use preview::Preview;
 
 use crate::deliveries::Cause;
 use crate::runs::StepStatus;
-use crate::storage::records::{Filing, Record, Stored, Wake, identified};
+use crate::storage::{Filing, Record, Stored, Wake, identified};
 use crate::{Engine, Id, Kind, Result};
 use slice::Progress;
 
@@ -95,8 +95,8 @@ impl Record for Probe {
 
     fn filing(&self) -> Filing {
         match self.stage {
-            Stage::Reported(_) => Filing { kept_from: Some(self.moves_at), ..Filing::default() },
-            _ => Filing { due: Some(self.moves_at), ..Filing::default() },
+            Stage::Reported(_) => Filing::kept_from(self.moves_at),
+            _ => Filing::due(self.moves_at),
         }
     }
 }

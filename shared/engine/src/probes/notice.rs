@@ -6,25 +6,27 @@ use std::time::Duration;
 use futures::TryStreamExt;
 use serde_json::Value;
 use waitpoint_validation::probe::{self, Location, Scan};
-use waitpoint_validation::task::TaskAction;
+use waitpoint_validation::task::{Task, TaskAction};
 use waitpoint_validation::{Json, Name, Stamp};
 
 use super::ledger::Ledger;
 use super::plan::{Verdict, exclusion};
 use super::resources::unreadable;
 use super::{Probe, ProbeOrder, Stage};
+use crate::access::Permission;
 use crate::ports::{Found, Selection};
-use crate::storage::records::{Stored, Wake};
+use crate::storage::{Stored, Wake};
 use crate::{Caller, Engine, Id, Kind, Result};
 
 impl Engine {
-    /// Tells every published probe that would take this object. Gives how many there are.
+    /// Tells every published probe that the caller may run, and that would take this object.
+    /// Gives how many there are.
     pub async fn notice_object(&self, caller: &Caller, bucket: &str, key: &str) -> Result<usize> {
         let mut told = 0;
-        let published = self.published_tasks().await?.into_iter();
-        for (name, task) in
-            published.filter(|(_, task)| task.config.action == TaskAction::ProbeFile)
-        {
+        let is_told = |(name, task): &(Name, Task)| {
+            task.config.action == TaskAction::ProbeFile && caller.may(Permission::UseTask(name))
+        };
+        for (name, task) in self.published_tasks().await?.into_iter().filter(is_told) {
             let config = task.config.template();
             let Some((path, age)) = self.place_of_object(config, bucket, key).await? else {
                 continue;

@@ -11,7 +11,7 @@ use super::ledger::{Ledger, Sight, past};
 use super::slice::SLICE;
 use super::{Probe, ProbeOrder, Stage};
 use crate::ports::{Condition, Write};
-use crate::storage::records::{Stored, Wake, key_of};
+use crate::storage::{Stored, Wake, key_of};
 use crate::{Caller, Engine, Id, Kind, Result};
 
 /// Added to the retention, so that a probe that runs once a year is not told of its old files again.
@@ -32,7 +32,7 @@ pub(super) fn beginning(engine: &Engine, resource: &str) -> Write {
         moves_at: engine.now() + BETWEEN_ROUNDS,
         stage: Stage::Pruning { resource: resource.to_owned(), from: String::new() },
     };
-    Write::Put(engine.item(&probe, Wake::No), Condition::Always)
+    engine.put(&probe, Wake::No, Condition::Always)
 }
 
 /// The write that goes with the deletion of a ledger's last chunk.

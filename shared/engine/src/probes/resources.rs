@@ -5,7 +5,7 @@ use waitpoint_validation::probe::{FileResource, FolderQuery, Location};
 
 use crate::access::Permission;
 use crate::definitions::{Definition, Spec};
-use crate::ports::{Found, Lister, Selection, Write};
+use crate::ports::{Found, Selection, Write};
 use crate::{Caller, Engine, Error, Kind, Page, Result};
 
 /// A folder full of files gives a short page after this many, rather than a slow one.
@@ -35,11 +35,6 @@ pub(super) fn unreadable(resource: &str, why: &str) -> Error {
 }
 
 impl Engine {
-    pub(super) fn lister(&self) -> Result<&dyn Lister> {
-        let missing = || Error::Internal("this process has no lister".to_owned());
-        self.ports.lister.as_deref().ok_or_else(missing)
-    }
-
     pub(super) async fn location_of(&self, resource: &str) -> Result<Location> {
         match self.defined::<FileResource>(resource).await? {
             Some(found) if found.spec.enabled => Ok(found.spec.location),

@@ -13,7 +13,7 @@ use super::walk::{Place, Walk, shown};
 use super::{Probe, ProbeOrder, ProbeResult};
 use crate::events::Origin;
 use crate::runs::StepStatus;
-use crate::storage::records::Stored;
+use crate::storage::Stored;
 use crate::{Engine, Error, Result};
 
 pub(super) const SLICE: Duration = Duration::from_secs(20);

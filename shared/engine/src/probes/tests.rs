@@ -1,10 +1,9 @@
 use std::collections::BTreeSet;
-use std::sync::Arc;
 use std::time::Duration;
 
 use futures::executor::block_on;
 use futures::future::join_all;
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::MutexGuard;
 use serde_json::{Value, json};
 use waitpoint_validation::probe::FileResource;
 
@@ -14,9 +13,9 @@ use super::walk::{Place, Walk};
 use super::*;
 use crate::events::Event;
 use crate::ports::Found;
-use crate::storage::records::decode;
+use crate::storage::decode;
 use crate::test_world::{State, World, file};
-use crate::{Caller, Ports, Settings};
+use crate::{Caller, Settings};
 
 const RETENTION: Duration = Duration::from_secs(31 * 86_400);
 
@@ -29,11 +28,8 @@ impl Site {
     fn new(seed: u64, paths: impl IntoIterator<Item = String>) -> Self {
         let files = paths.into_iter().map(|path| (path, file(0))).collect();
         let state = State { seed, files, now: 1 << 50, ..State::default() };
-        let world = World(Arc::new(Mutex::new(state)));
-        let port = Arc::new(world.clone());
-        let ports =
-            Ports { lister: Some(port.clone()), ..Ports::new(port.clone(), port.clone(), port) };
-        let engine = Engine::new(ports, Settings::distributed());
+        let world = World::of(state);
+        let engine = world.engine(Settings::distributed());
         let resource = br#"{"kind":"S3","bucket":"uploads"}"#;
         block_on(engine.save_definition::<FileResource>(&Caller::admin(), "inbox", resource))
             .unwrap();
@@ -42,10 +38,6 @@ impl Site {
 
     fn state(&self) -> MutexGuard<'_, State> {
         self.world.0.lock()
-    }
-
-    fn pass(&self, time: Duration) {
-        self.state().now += time.as_micros() as u64;
     }
 
     fn order(&self, task: &str, settings: Value) -> ProbeOrder {
@@ -68,7 +60,7 @@ impl Site {
                     .map_or_else(|(_, why)| why.into(), |output| output.to_value());
             }
             join_all([self.engine.on_timer(&order.id), self.engine.on_timer(&order.id)]).await;
-            self.pass(Duration::from_millis(200));
+            self.world.pass(Duration::from_millis(200));
         }
     }
 
@@ -180,14 +172,14 @@ fn deleted_files_are_forgotten_but_not_those_out_of_sight() {
     for expected in [2800, 2100] {
         (0..3).for_each(|_| drop(site.probe(narrow.clone())));
         assert_eq!(site.remembered().len(), expected);
-        site.pass(RETENTION);
+        site.world.pass(RETENTION);
     }
     site.state().files.remove("/b/");
     assert_eq!(site.probe(json!({})), output(2100, 0, None));
     site.state().files.clear();
     for _ in 0..2 {
         site.probe(json!({}));
-        site.pass(RETENTION);
+        site.world.pass(RETENTION);
     }
     assert!(site.state().items.keys().all(|key| key.partition != "files#inbox"));
 }
@@ -197,7 +189,7 @@ fn a_folder_that_is_no_longer_scanned_is_forgotten_and_at_last_the_whole_ledger(
     let site = Site::new(8, ["/kept/", "/left/"].iter().flat_map(|folder| numbered(folder, 1200)));
     site.probe(json!({}));
     let prune = || {
-        site.pass(prune::BETWEEN_ROUNDS);
+        site.world.pass(prune::BETWEEN_ROUNDS);
         block_on(site.engine.on_timer(&prune::id_of("inbox"))).unwrap();
         site.remembered().len()
     };
@@ -217,7 +209,7 @@ fn a_folder_that_was_empty_for_a_while_gives_nothing_again() {
     let site = Site::new(5, numbered("/", 3));
     site.probe(json!({}));
     for _ in 0..2 {
-        site.pass(RETENTION);
+        site.world.pass(RETENTION);
         let files = std::mem::take(&mut site.state().files);
         site.probe(json!({}));
         site.state().files = files;
@@ -287,7 +279,7 @@ fn every_version_gives_one_event_whatever_happens() {
                 assert!(given.contains(&(path.clone(), version.size)), "seed {seed}: no event");
                 assert!(remembered.contains(path), "seed {seed}: not remembered");
             }
-            site.pass(RETENTION);
+            site.world.pass(RETENTION);
         }
     }
 }

@@ -15,7 +15,7 @@ use super::walk::Place;
 use super::{Probe, ProbeResult, Stage};
 use crate::ports::{Condition, Outcome, Tag, Write};
 use crate::runs::StepStatus;
-use crate::storage::records::{Filing, Record, Stored, Wake, identified};
+use crate::storage::{Filing, Record, Stored, Wake, as_read, identified};
 use crate::{Engine, Id, Kind, Result};
 
 /// Longer than the function may run.
@@ -45,7 +45,7 @@ impl Record for Turn {
         } else {
             self.leased_at + UNSCANNED_KEPT
         };
-        Filing { kept_from: Some(kept_from), ..Filing::default() }
+        Filing::kept_from(kept_from)
     }
 }
 
@@ -120,7 +120,7 @@ impl Engine {
                 _ => {}
             }
         }
-        let condition = old.as_ref().map_or(Condition::Absent, |old| Condition::Tagged(old.tag));
+        let condition = as_read(old.as_ref());
         let stopped_after = old.map(|old| old.record.stopped_after).unwrap_or_default();
         let mut progress = match &probe.stage {
             Stage::Scanning(progress) => progress.clone(),

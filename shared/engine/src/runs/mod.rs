@@ -1,5 +1,6 @@
 //! Runs: a plan's steps, taken one after the other by the one runner.
 
+mod ending;
 mod own_events;
 mod part;
 mod plan;
@@ -16,14 +17,14 @@ use waitpoint_validation::action::Action;
 use waitpoint_validation::task::{NewRun, RunStatus};
 use waitpoint_validation::{Json, Name, Stamp};
 
+pub(crate) use ending::{Anchor, Ending, Progress, Then};
 pub(crate) use own_events::OwnEvents;
 pub(crate) use part::Output;
 pub(crate) use plan::{Plan, PlanCache, Steps};
-pub(crate) use step::{Anchor, Ending, Progress, Then};
 pub use step::{Links, Step, StepStatus};
 
 use crate::events::Event;
-use crate::storage::sequence::Shelf;
+use crate::storage::Shelf;
 use crate::tracked::{Body, Tracked, distinct};
 use crate::{Engine, Id, Kind, Result};
 

@@ -10,8 +10,7 @@ use waitpoint_validation::matching::Candidate;
 use super::Run;
 use crate::deliveries::Cause;
 use crate::events::Event;
-use crate::storage::channel::Channel;
-use crate::storage::sequence::Span;
+use crate::storage::{Channel, Span};
 use crate::waits::Wait;
 use crate::{Engine, Result};
 
@@ -34,12 +33,7 @@ impl Engine {
     }
 
     /// Gives a step's wait, which is not yet stored, the run's own events that came too late for it.
-    pub(crate) async fn hand_over_late_events(
-        &self,
-        run: &Run,
-        wait: &mut Wait,
-        belongs: impl Fn(&Event) -> bool,
-    ) -> Result<()> {
+    pub(crate) async fn hand_over_late_events(&self, run: &Run, wait: &mut Wait) -> Result<()> {
         // A claim takes its event in a transaction, and from nowhere else.
         let request = &wait.body.request;
         let Some(deadline) = wait.deadline.filter(|_| request.event_source.is_none()) else {
@@ -52,8 +46,7 @@ impl Engine {
                 let fits = |event: &Event| {
                     event.cause() == own.cause
                         && wanted.accepts(&Candidate::new(&event.request))
-                        && !run.body.taken.contains(&event.id)
-                        && belongs(event)
+                        && wait.body.admits(event)
                 };
                 late.extend(
                     self.first_logged(&Channel::of_match(wanted), span.clone(), fits).await?,
@@ -78,9 +71,8 @@ impl Engine {
         for _ in 0..READS {
             let entries = self.positions(&[channel.log()], &span, ENTRIES_PER_READ).await?;
             let found = self.logged_events(&entries).await?.into_iter().find(&fits);
-            match entries.into_iter().nth(ENTRIES_PER_READ - 1) {
-                Some(last) if found.is_none() => span.pass(last),
-                _ => return Ok(found),
+            if found.is_some() || !span.goes_on_after(&entries, ENTRIES_PER_READ) {
+                return Ok(found);
             }
         }
         Ok(None)

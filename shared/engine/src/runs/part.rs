@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use waitpoint_validation::{Json, Stamp};
 
 use super::{Revealed, Run};
-use crate::storage::records::{Filing, Record, Wake, identified};
+use crate::storage::{Filing, Record, Wake, identified};
 use crate::{Engine, Error, Id, Kind, Result};
 
 /// With 50 steps this much each, a run still fits in one item.

@@ -15,7 +15,7 @@ use waitpoint_validation::{Name, Stamp};
 use super::{Progress, Run};
 use crate::definitions::{Definition, Spec};
 use crate::ports::{Condition, Write};
-use crate::storage::records::{Filing, Record, Wake, identified};
+use crate::storage::{Record, Wake, identified};
 use crate::{Engine, Error, Id, Kind, Result};
 
 const PLANS_CACHED: usize = 1024;
@@ -34,10 +34,6 @@ pub(crate) struct Plan {
 
 impl Record for Plan {
     identified!(Kind::Plan);
-
-    fn filing(&self) -> Filing {
-        Filing::default()
-    }
 }
 
 /// All that the runner needs to know about a kind of definition is in this type's methods.
@@ -101,7 +97,7 @@ impl Plan {
     }
 
     pub fn write(&self, engine: &Engine) -> Write {
-        Write::Put(engine.item(self, Wake::No), Condition::Always)
+        engine.put(self, Wake::No, Condition::Always)
     }
 
     /// Does the run's current step, or finds how far it has got. It may be called any number of times.

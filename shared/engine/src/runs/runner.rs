@@ -7,8 +7,8 @@ use waitpoint_validation::task::NewRun;
 use waitpoint_validation::{Name, Stamp};
 
 use super::{Anchor, Ending, Plan, Progress, Run, Running};
-use crate::ports::{Condition, Write};
-use crate::storage::records::{Stored, Wake};
+use crate::ports::Condition;
+use crate::storage::{Stored, Wake};
 use crate::tracked::{Body, Tracked};
 use crate::waits::{Prompt, Wait};
 use crate::{Engine, Id, Kind, Result};
@@ -27,7 +27,7 @@ impl Run {
 impl Engine {
     /// A record for the run's current attempt, not yet stored. When it closes, it moves the run on.
     pub(crate) fn draft_child<B: Body>(&self, run: &Run, body: B) -> Tracked<B> {
-        let mut child = self.draft(&run.created_by, Some(&[&run.attempt_name()]), body);
+        let mut child = self.draft(&run.created_by, Some(run.child_id(B::KIND)), body);
         (child.parent, child.cause, child.unowned) =
             (Some(run.id.clone()), Some(run.lineage()), run.unowned);
         child
@@ -43,14 +43,8 @@ impl Engine {
     }
 
     /// A run that is not yet stored.
-    pub(crate) fn draft_run(
-        &self,
-        by: &Name,
-        once: Option<&[&str]>,
-        plan: &Plan,
-        request: NewRun,
-    ) -> Run {
-        let mut run = self.draft(by, once, Running::new(plan, request, Stamp(0)));
+    pub(crate) fn draft_run(&self, by: &Name, id: Option<Id>, plan: &Plan, request: NewRun) -> Run {
+        let mut run = self.draft(by, id, Running::new(plan, request, Stamp(0)));
         (run.body.anchor, run.body.due) = (Anchor::at(run.created_at), Some(run.created_at));
         run
     }
@@ -105,7 +99,7 @@ impl Engine {
         };
         let retries = self.plan(&run.body.plan).await?.steps.retries();
         run.end_step(&ending, output, retries, self.now());
-        let start = |delivery| Write::Put(self.item(delivery, Wake::Yes), Condition::Always);
+        let start = |delivery| self.put(delivery, Wake::Yes, Condition::Always);
         self.replace_with(run, Wake::Yes, ending.deliveries.iter().map(start).collect()).await
     }
 }

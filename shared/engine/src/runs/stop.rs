@@ -6,7 +6,7 @@ use waitpoint_validation::approval::ApprovalStatus;
 
 use super::{Ending, Run, StepStatus};
 use crate::approvals::Approval;
-use crate::storage::records::{Stored, stored};
+use crate::storage::{Stored, stored};
 use crate::waits::{Prompt, Wait};
 use crate::{Engine, Id, Kind, Result};
 

@@ -8,12 +8,9 @@ use waitpoint_validation::matching::agrees;
 use waitpoint_validation::source::HoldStatus;
 use waitpoint_validation::wait::NewWait;
 
-use super::hold::{Entry, Hold, Holding, channels, queue};
-use crate::ports::{Condition, Write};
-use crate::storage::channel::Channel;
-use crate::storage::records::{LITTER_AGE, Stored, Wake, decode};
-use crate::storage::sequence::Span;
-use crate::tracked::Body;
+use super::hold::{Entry, Hold, channels, queue};
+use crate::ports::Condition;
+use crate::storage::{Channel, LITTER_AGE, Span, Stored, Wake, decode};
 use crate::waits::{Prompt, Wait};
 use crate::{Engine, Result};
 
@@ -78,14 +75,12 @@ impl Engine {
         wait.resume_with(&hold.body.event, self.now());
         hold.body.claimed_by = Some(wait.id.clone());
         hold.close(HoldStatus::Claimed, self.now());
-        let claimed = Write::Put(self.item(&hold.record, Wake::Yes), Condition::Tagged(hold.tag));
+        let claimed = self.put(&hold.record, Wake::Yes, Condition::Tagged(hold.tag));
         let paired = self.replace_with(wait, Wake::Yes, vec![claimed]).await?;
         if paired {
             // Their wake-ups do this too, but until then every claim would have to step over them.
-            let pointers =
-                [Holding::subscriptions(&hold, self), Body::subscriptions(&wait.record, self)]
-                    .concat();
-            self.delete_all(pointers.into_iter().map(|pointer| pointer.key).collect()).await?;
+            self.delete_all([hold.subscription_keys(self), wait.subscription_keys(self)].concat())
+                .await?;
         }
         Ok(paired)
     }

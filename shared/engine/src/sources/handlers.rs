@@ -8,7 +8,7 @@ use waitpoint_validation::source::{EventSource, TimeoutHandler};
 use super::hold::Handled;
 use crate::definitions::{Definition, Spec};
 use crate::ports::{Condition, Write};
-use crate::storage::records::{Filing, Record, Wake, identified, key_of};
+use crate::storage::{Record, Wake, identified, key_of};
 use crate::{Engine, Error, Id, Kind, Result};
 
 /// Says which handler a source has. It is written in one transaction with that handler.
@@ -20,10 +20,6 @@ struct Seat {
 
 impl Record for Seat {
     identified!(Kind::Marker);
-
-    fn filing(&self) -> Filing {
-        Filing::default()
-    }
 }
 
 fn seat_id(source: Option<&Name>) -> Id {
@@ -65,8 +61,9 @@ impl Spec for TimeoutHandler {
                     taken.handler
                 )));
             }
-            writes.push(Write::Put(
-                engine.item(&Seat { id, handler: new.name.clone() }, Wake::No),
+            writes.push(engine.put(
+                &Seat { id, handler: new.name.clone() },
+                Wake::No,
                 Condition::Absent,
             ));
         }

@@ -9,20 +9,15 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use waitpoint_validation::action::Action;
 use waitpoint_validation::json::to_value;
-use waitpoint_validation::list::HoldQuery;
-use waitpoint_validation::source::{EventSource, HoldStatus};
-use waitpoint_validation::{Choice, Json, Name, Stamp};
+use waitpoint_validation::source::HoldStatus;
+use waitpoint_validation::{Json, Name};
 
-use crate::access::Permission;
 use crate::deliveries::Author;
 use crate::events::Event;
 use crate::ports::Item;
-use crate::storage::channel::Channel;
-use crate::storage::listing::Source;
-use crate::storage::records::{Stored, Wake};
-use crate::storage::sequence::{Position, Shelf, Strand};
-use crate::tracked::{Body, Shown, Tracked};
-use crate::{Caller, Engine, Id, Kind, Page, Result};
+use crate::storage::{Channel, Position, Shelf, Stored, Strand, Wake};
+use crate::tracked::{Body, Tracked};
+use crate::{Engine, Id, Kind, Result};
 
 pub type Hold = Tracked<Holding>;
 
@@ -70,6 +65,10 @@ pub(super) fn queue(channel: &Channel) -> Strand {
     channel.section("held")
 }
 
+fn id_of(source: &str, event: &Event) -> Id {
+    Hold::id_from(&[source, event.position().as_str()])
+}
+
 impl Holder {
     fn draft(&self, engine: &Engine, event: &Event) -> Hold {
         let body = Holding {
@@ -78,11 +77,7 @@ impl Holder {
             claimed_by: None,
             handled: None,
         };
-        let mut hold = engine.draft(
-            &event.published_by,
-            Some(&[&self.source, event.position().as_str()]),
-            body,
-        );
+        let mut hold = engine.draft(&event.published_by, Some(id_of(&self.source, event)), body);
         // Whoever makes it must make the same one, which its entries already point to.
         (hold.created_at, hold.nonce) = (event.received_at, 0);
         hold.deadline =
@@ -102,7 +97,7 @@ impl Holding {
     }
 }
 
-fn source_shelf(source: &str) -> Shelf {
+pub(super) fn source_shelf(source: &str) -> Shelf {
     Shelf::label("source", source)
 }
 
@@ -182,41 +177,6 @@ impl Engine {
         source: &str,
         event: &Event,
     ) -> Result<Option<Stored<Hold>>> {
-        self.load(&Id::derived(Kind::Hold, &[source, event.position().as_str()])).await
-    }
-
-    pub async fn held_events(
-        &self,
-        caller: &Caller,
-        source: &str,
-        query: &HoldQuery,
-    ) -> Result<Page<Shown<Holding>>> {
-        let definition = self
-            .defined::<EventSource>(source)
-            .await?
-            .ok_or_else(|| Kind::EventSource.not_found(source))?;
-        caller.require(Permission::UseCode(&definition.spec.event_code))?;
-        let candidates = match query.status {
-            Some(HoldStatus::Held) => {
-                Source::Strands(channels(source, None, None).iter().map(queue).collect())
-            }
-            Some(unusual @ (HoldStatus::Handled | HoldStatus::Discarded)) => {
-                self.shelved(&Shelf::Outcome(Kind::Hold, unusual.word()))
-            }
-            _ => self.shelved(&source_shelf(source)),
-        };
-        let page = self.page(&candidates, &query.paging, |_, hold: &Hold| {
-            hold.body.source == definition.name
-                && query.status.is_none_or(|status| status == hold.status)
-                && caller.may(Permission::UseCode(&hold.body.event.request.event_code))
-        });
-        self.show_page(page.await?).await
-    }
-}
-
-impl Hold {
-    /// Whether its time has surely run out for a reader whose clock says `now`.
-    pub(super) fn is_overdue(&self, engine: &Engine, now: Stamp) -> bool {
-        self.deadline.is_some_and(|deadline| now >= engine.surely_after(deadline))
+        self.load(&id_of(source, event)).await
     }
 }

@@ -3,6 +3,7 @@
 mod claim;
 mod handlers;
 mod hold;
+mod requests;
 
 use waitpoint_validation::source::EventSource;
 use waitpoint_validation::wait::NewWait;

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use waitpoint_validation::event::NewEvent;
 use waitpoint_validation::matching::Match;
 
-use super::sequence::{Position, Strand};
+use super::{Position, Strand};
 use crate::id::digest;
 use crate::ports::{Key, Range};
 use crate::{Engine, Result};

@@ -2,11 +2,10 @@
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine as _};
 use serde::Serialize;
+use waitpoint_validation::Stamp;
 use waitpoint_validation::list::Paging;
-use waitpoint_validation::{Request, Stamp};
 
-use super::records::{Record, decode, listed_at};
-use super::sequence::{Position, Shelf, Span, Strand};
+use super::{Position, Record, Shelf, Span, Strand, decode, listed_at};
 use crate::ports::Item;
 use crate::{Engine, Error, Id, Kind, Result};
 
@@ -117,7 +116,7 @@ impl Engine {
 
     /// For lists that have no pages. Newest first.
     pub(crate) async fn whole_list<R: Record>(&self, shelf: &Shelf) -> Result<Vec<R>> {
-        let (source, mut paging) = (self.shelved(shelf), Paging::from_query("limit=200")?);
+        let (source, mut paging) = (self.shelved(shelf), Paging::largest());
         let mut all = Vec::new();
         loop {
             let page = self.page(&source, &paging, |_, _| true).await?;

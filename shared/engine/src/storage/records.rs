@@ -1,4 +1,4 @@
-//! Reading and writing records: one item each, keyed by id, with a JSON body.
+//! Records as items: one each, keyed by id, with a JSON body.
 
 use std::ops::{Deref, DerefMut};
 
@@ -6,8 +6,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use waitpoint_validation::Stamp;
 
-use super::sequence::{Position, Shelf};
-use crate::ports::{Condition, Index, Item, Key, Outcome, Range, Tag, Write};
+use super::{Position, Shelf};
+use crate::ports::{Condition, Index, Item, Key, Tag, Write};
 use crate::{Engine, Error, Id, Kind, Result};
 
 /// The version of the stored format. An item from a later one is refused, never guessed at.
@@ -23,7 +23,9 @@ pub trait Record: Serialize + DeserializeOwned + Send + Sync {
 
     fn id(&self) -> &Id;
 
-    fn filing(&self) -> Filing;
+    fn filing(&self) -> Filing {
+        Filing::default()
+    }
 
     /// How much of what it shows is stored in other records.
     fn bytes_elsewhere(&self) -> usize {
@@ -45,6 +47,20 @@ pub struct Filing {
     pub kept_from: Option<Stamp>,
 }
 
+impl Filing {
+    pub fn listed_at(at: Stamp) -> Self {
+        Self { listed_at: Some(at), ..Self::default() }
+    }
+
+    pub fn kept_from(at: Stamp) -> Self {
+        Self { kept_from: Some(at), ..Self::default() }
+    }
+
+    pub fn due(at: Stamp) -> Self {
+        Self { due: Some(at), ..Self::default() }
+    }
+}
+
 /// Whether a write goes into the change feed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Wake {
@@ -57,6 +73,11 @@ pub(crate) enum Wake {
 pub(crate) struct Stored<R> {
     pub record: R,
     pub tag: Tag,
+}
+
+/// The condition that a record is still as a read found it, or still missing.
+pub(crate) fn as_read<R>(found: Option<&Stored<R>>) -> Condition {
+    found.map_or(Condition::Absent, |found| Condition::Tagged(found.tag))
 }
 
 impl<R> Deref for Stored<R> {
@@ -142,138 +163,9 @@ impl Engine {
         }
     }
 
-    /// The store deletes expired items late and in no order, so they count as absent until then.
-    pub(crate) fn is_live(&self, item: &Item) -> bool {
-        item.expires.is_none_or(|expires| self.now().seconds() < expires)
-    }
-
-    pub(crate) async fn live_items(&self, ids: &[Id]) -> Result<Vec<Option<Item>>> {
-        if ids.is_empty() {
-            return Ok(Vec::new());
-        }
-        let items = self.ports.store.get(&ids.iter().map(key_of).collect::<Vec<_>>()).await?;
-        Ok(items.into_iter().map(|item| item.filter(|item| self.is_live(item))).collect())
-    }
-
-    pub(crate) async fn live_item(&self, id: &Id) -> Result<Option<Item>> {
-        Ok(self.live_items(std::slice::from_ref(id)).await?.pop().flatten())
-    }
-
-    /// A record's item, with at least every write that was made by `since`. `None` means now.
-    pub(crate) async fn item_as_of(&self, id: &Id, since: Option<Stamp>) -> Result<Option<Item>> {
-        if since.is_none() {
-            return self.live_item(id).await;
-        }
-        // The bounds lie on either side of `RECORD_SORT`.
-        let (after, before) = ("!".to_owned(), "$".to_owned());
-        let range = Range { partition: id.to_string(), after, before, descending: false, limit: 1 };
-        Ok(self.query_as_of(&range, since).await?.pop().filter(|item| self.is_live(item)))
-    }
-
-    pub(crate) async fn load<R: Record>(&self, id: &Id) -> Result<Option<Stored<R>>> {
-        self.live_item(id).await?.as_ref().map(stored).transpose()
-    }
-
-    pub(crate) async fn load_many<R: Record>(&self, ids: &[Id]) -> Result<Vec<Option<Stored<R>>>> {
-        self.live_items(ids)
-            .await?
-            .iter()
-            .map(|item| item.as_ref().map(stored).transpose())
-            .collect()
-    }
-
-    /// Loads a record that a caller named.
-    pub(crate) async fn find<R: Record>(&self, id: &str) -> Result<Stored<R>> {
-        self.load(&Id::of_kind(R::KIND, id)?).await?.ok_or_else(|| R::KIND.not_found(id))
-    }
-
-    /// Commits writes as one. An expired item does not stand in the way of `Condition::Absent`.
-    pub(crate) async fn commit(&self, mut writes: Vec<Write>) -> Result<Outcome> {
-        let mut over_expired = Vec::new();
-        loop {
-            // Copied only when a second try is possible, since most writes replace a record.
-            let may_retry = !over_expired.is_empty()
-                || writes.iter().any(|write| write.condition() == Condition::Absent);
-            let outcome = self
-                .ports
-                .store
-                .write(if may_retry { writes.clone() } else { std::mem::take(&mut writes) })
-                .await?;
-            let Outcome::Refused { position, current } = &outcome else { return Ok(outcome) };
-            let Some(Write::Put(item, condition)) = writes.get_mut(*position) else {
-                return Ok(outcome);
-            };
-            let wants_absence = *condition == Condition::Absent || over_expired.contains(position);
-            *condition = match current {
-                Some(current) if current.tag == item.tag => return Ok(Outcome::Done),
-                Some(current) if wants_absence && !self.is_live(current) => {
-                    Condition::Tagged(current.tag)
-                }
-                None if wants_absence => Condition::Absent,
-                _ => return Ok(outcome),
-            };
-            over_expired.push(*position);
-        }
-    }
-
-    /// Stores a record unless one with its id exists. Gives whichever is stored afterwards.
-    pub(crate) async fn insert<R: Record>(&self, record: R, wake: Wake) -> Result<Stored<R>> {
-        let item = self.item(&record, wake);
-        let tag = item.tag;
-        match self.commit(vec![Write::Put(item, Condition::Absent)]).await? {
-            Outcome::Refused { current: Some(current), .. } => stored(&current),
-            _ => Ok(Stored { record, tag }),
-        }
-    }
-
-    /// Saves a changed record, unless it was written since it was read. On `false` the caller
-    /// reads it again and decides afresh; its own write may be among those that it then finds.
-    pub(crate) async fn replace<R: Record>(
-        &self,
-        changed: &mut Stored<R>,
-        wake: Wake,
-    ) -> Result<bool> {
-        self.replace_with(changed, wake, Vec::new()).await
-    }
-
-    /// The same, in one transaction with other writes.
-    pub(crate) async fn replace_with<R: Record>(
-        &self,
-        changed: &mut Stored<R>,
-        wake: Wake,
-        mut writes: Vec<Write>,
-    ) -> Result<bool> {
-        let item = self.item(&changed.record, wake);
-        let tag = item.tag;
-        writes.insert(0, Write::Put(item, Condition::Tagged(changed.tag)));
-        let done = match self.commit(writes).await? {
-            Outcome::Done => true,
-            // The answer to a first try was lost, and the second met the first.
-            Outcome::Refused { current, .. } => current.is_some_and(|current| current.tag == tag),
-        };
-        if done {
-            changed.tag = tag;
-            self.watchers.notify(changed.id());
-        }
-        Ok(done)
-    }
-
-    /// Deletes a record, unless it was written since it was read.
-    pub(crate) async fn remove<R: Record>(&self, stored: &Stored<R>) -> Result<bool> {
-        let delete = Write::Delete(key_of(stored.id()), Condition::Tagged(stored.tag));
-        Ok(self.commit(vec![delete]).await? == Outcome::Done)
-    }
-
-    pub(crate) async fn put_all(&self, items: Vec<Item>) -> Result<()> {
-        if items.is_empty() {
-            Ok(())
-        } else {
-            Ok(self.ports.store.apply(items, Vec::new()).await?)
-        }
-    }
-
-    pub(crate) async fn delete_all(&self, keys: Vec<Key>) -> Result<()> {
-        if keys.is_empty() { Ok(()) } else { Ok(self.ports.store.apply(Vec::new(), keys).await?) }
+    /// A write of a record, for a transaction.
+    pub(crate) fn put<R: Record>(&self, record: &R, wake: Wake, condition: Condition) -> Write {
+        Write::Put(self.item(record, wake), condition)
     }
 }
 

@@ -9,7 +9,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use waitpoint_validation::Stamp;
 
-use super::records::{Filing, Record, Wake, decode, identified};
+use super::{Record, Wake, decode, identified};
 use crate::{Engine, Id, Kind, Result};
 
 /// How long a reader goes by the announcement that it last read.
@@ -30,10 +30,6 @@ pub(crate) struct Spread {
 
 impl Record for Spread {
     identified!(Kind::Marker);
-
-    fn filing(&self) -> Filing {
-        Filing::default()
-    }
 }
 
 impl Spread {
@@ -98,5 +94,60 @@ impl Engine {
             self.ports.clock.sleep_until(self.surely_after(self.now() + REUSED_FOR)).await;
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures::executor::block_on;
+
+    use super::*;
+    use crate::Settings;
+    use crate::test_world::World;
+
+    fn started(world: &World, shards: u8) -> Engine {
+        let engine = world.engine(Settings { shards, ..Settings::distributed() });
+        block_on(engine.widen()).unwrap();
+        engine
+    }
+
+    /// How many shards it writes, and how many it reads.
+    fn shards(engine: &Engine) -> (u8, u8) {
+        (engine.shards_written(), block_on(engine.shards_read()).unwrap())
+    }
+
+    #[test]
+    fn writers_follow_a_raise_only_once_every_reader_has_heard_of_it() {
+        let world = World::at_rest();
+        let old = started(&world, 1);
+        assert_eq!((shards(&old), world.0.lock().writes), ((1, 1), 0));
+        let new = started(&world, 3);
+        assert_eq!([shards(&old), shards(&new)], [(1, 1), (1, 3)]);
+        world.pass(TRUSTED_FOR);
+        assert_eq!([shards(&old), shards(&new)], [(1, 3), (1, 3)]);
+        world.pass(NOTICE - TRUSTED_FOR);
+        assert_eq!([shards(&old), shards(&new)], [(1, 3), (3, 3)]);
+        assert_eq!([2, 5].map(|wanted| shards(&started(&world, wanted))), [(2, 3), (3, 5)]);
+    }
+
+    #[test]
+    fn one_process_keeps_to_its_stores_own_number() {
+        let world = World::at_rest();
+        let engine = world.engine(Settings { shards: 3, ..Settings::single_process() });
+        block_on(engine.widen()).unwrap();
+        assert_eq!((shards(&engine), world.0.lock().requests), ((1, 1), 0));
+    }
+
+    #[test]
+    fn reads_are_reused_and_changes_wait_that_out_only_once_the_store_is_widened() {
+        for (wanted, reused_for) in [(1, None), (3, Some(1))] {
+            let world = World::at_rest();
+            let engine = started(&world, wanted);
+            world.pass(NOTICE);
+            let began = engine.now();
+            assert_eq!(engine.lately().map(|at| engine.now().since(at).as_secs()), reused_for);
+            block_on(engine.outlast_reuse()).unwrap();
+            assert_eq!(engine.now().since(began).as_secs(), reused_for.unwrap_or(0));
+        }
     }
 }

@@ -7,8 +7,9 @@ mod versions;
 use std::sync::Arc;
 
 use serde_json::Value;
+use waitpoint_validation::limits::KEY_CHARS;
 use waitpoint_validation::task::{NewRun, Task};
-use waitpoint_validation::template::Renderer;
+use waitpoint_validation::template::{Renderer, as_text};
 use waitpoint_validation::{Name, Stamp};
 
 pub use schedule::ScheduleState;
@@ -52,12 +53,10 @@ impl Engine {
     ) -> Result<Shown<Running>> {
         caller.require(Permission::UseTask(task))?;
         caller.vet_actions(&self.settings, "notify", &request.notify)?;
-        let key = request.idempotency_key.clone();
-        let once = key.as_deref().map(|key| [&*caller.id, task, key]);
-        let once = once.as_ref().map(|parts| &parts[..]);
+        let id = request.idempotency_key.as_ref().map(|key| Run::id_from(&[&caller.id, task, key]));
         // A repeat finds its run even if the task or the inbound event has gone since.
-        let first = match once {
-            Some(once) => self.load::<Run>(&Id::derived(Kind::Run, once)).await?,
+        let first = match &id {
+            Some(id) => self.load::<Run>(id).await?,
             None => None,
         };
         let (plan, inbound) = match &first {
@@ -69,7 +68,7 @@ impl Engine {
         };
         let draft = self.draft_task_run(
             &caller.id,
-            once,
+            id,
             &plan,
             Start { request, inbound, cause: None, firing: None },
         )?;
@@ -91,10 +90,10 @@ impl Engine {
         task: &str,
         start: Start,
     ) -> Result<Id> {
-        let id = Id::derived(Kind::Run, &[once]);
+        let id = Run::id_from(&[once]);
         if self.live_item(&id).await?.is_none() {
             let plan = self.published_plan(task).await?;
-            let mut run = self.draft_task_run(by, Some(&[once]), &plan, start)?;
+            let mut run = self.draft_task_run(by, Some(id.clone()), &plan, start)?;
             match owner {
                 Some(owner) => vet_input(owner, &run, &plan)?,
                 None => run.unowned = true,
@@ -119,11 +118,11 @@ impl Engine {
     pub(crate) fn draft_task_run(
         &self,
         by: &Name,
-        once: Option<&[&str]>,
+        id: Option<Id>,
         plan: &Plan,
         start: Start,
     ) -> Result<Run> {
-        let mut run = self.draft_run(by, once, plan, start.request);
+        let mut run = self.draft_run(by, id, plan, start.request);
         let cause =
             start.cause.or_else(|| start.inbound.as_ref().map(|event| Cause::root(&event.id)));
         run.cause = cause.map(|cause| cause.via(&plan.definition));
@@ -134,13 +133,9 @@ impl Engine {
             // A key that cannot be filled in fails the step, which says why.
             let template = Value::from_iter([(field, task.config.template()[field].clone())]);
             let filled = Renderer::new(&data).request(&template).unwrap_or_default();
-            keys.extend(
-                Some(&filled[field])
-                    .filter(|key| !key.is_null())
-                    .map(waitpoint_validation::template::as_text),
-            );
+            keys.extend(Some(&filled[field]).filter(|key| !key.is_null()).map(as_text));
         }
-        keys.retain(|key| key.chars().count() <= waitpoint_validation::limits::KEY_CHARS);
+        keys.retain(|key| key.chars().count() <= KEY_CHARS);
         run.body.keys = keys;
         Ok(run)
     }

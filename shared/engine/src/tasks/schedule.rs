@@ -8,7 +8,7 @@ use waitpoint_validation::{Name, Stamp};
 use super::Start;
 use crate::ports::{Condition, Timer, Write};
 use crate::runs::Run;
-use crate::storage::records::{Filing, Record, Stored, Wake, identified, key_of};
+use crate::storage::{Filing, Record, Stored, Wake, as_read, identified, key_of};
 use crate::{Engine, Error, Id, Kind, Result};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -33,30 +33,34 @@ impl Record for ScheduleState {
 }
 
 impl Engine {
-    /// The write that gives a task this schedule. An unchanged one keeps its rhythm.
-    pub(super) async fn reschedule(
+    /// The write that gives a task this schedule. An unchanged one keeps its rhythm, and is written
+    /// all the same: a publication at the same moment may be replacing what was read.
+    pub(crate) async fn reschedule(
         &self,
         task: &Name,
         schedule: Option<&Schedule>,
-    ) -> Result<Option<Write>> {
+    ) -> Result<Write> {
         let (id, now) = (Id::named(Kind::Schedule, task), self.now());
-        let Some(schedule) = schedule.cloned() else { return Ok(Some(self.unschedule(task))) };
-        let (created_at, last_run, earlier_success) =
-            match self.load::<ScheduleState>(&id).await?.map(|old| old.record) {
-                Some(old) if old.schedule == schedule => return Ok(None),
-                Some(old) => (old.created_at, old.last_run, old.earlier_success),
-                None => (now, None, None),
-            };
-        let state = ScheduleState {
-            id,
-            task: task.clone(),
-            next: schedule.first(now),
-            schedule,
-            created_at,
-            last_run,
-            earlier_success,
+        let Some(schedule) = schedule.cloned() else { return Ok(self.unschedule(task)) };
+        let old = self.load::<ScheduleState>(&id).await?;
+        let (unchanged, next) = (as_read(old.as_ref()), schedule.first(now));
+        let state = match old.map(|old| old.record) {
+            Some(old) if old.schedule == schedule => old,
+            Some(old) => ScheduleState { schedule, next, ..old },
+            None => {
+                let (task, last_run, earlier_success) = (task.clone(), None, None);
+                ScheduleState {
+                    id,
+                    task,
+                    schedule,
+                    created_at: now,
+                    next,
+                    last_run,
+                    earlier_success,
+                }
+            }
         };
-        Ok(Some(Write::Put(self.item(&state, Wake::Yes), Condition::Always)))
+        Ok(self.put(&state, Wake::Yes, unchanged))
     }
 
     pub(super) fn unschedule(&self, task: &str) -> Write {

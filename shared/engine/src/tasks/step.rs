@@ -85,7 +85,7 @@ impl Engine {
                 let mut draft = self
                     .draft_child(run, Waiting::of_step(request, StepRules::opening(anchor.opens)));
                 draft.deadline = deadline;
-                self.hand_over_late_events(run, &mut draft, |_| true).await?;
+                self.hand_over_late_events(run, &mut draft).await?;
                 self.begin_wait(draft).await?
             }
         };

@@ -6,14 +6,14 @@ use waitpoint_validation::action::Action;
 use waitpoint_validation::list::Paging;
 use waitpoint_validation::task::{Publication, Task};
 use waitpoint_validation::template::as_text;
-use waitpoint_validation::{Name, Request, Stamp};
+use waitpoint_validation::{Name, Stamp};
 
 use crate::access::Permission;
 use crate::definitions::{Definition, Spec};
 use crate::operations::Deed;
 use crate::ports::Write;
 use crate::runs::{Plan, Steps};
-use crate::storage::records::{Record, Stored, Wake};
+use crate::storage::{Record, Shelf, Stored, Wake};
 use crate::{Caller, Engine, Error, Kind, Page, Result};
 
 /// A definition holds the latest version; every version is also a plan.
@@ -80,10 +80,7 @@ impl Engine {
                 task.id(),
                 Some(format!("version {version}")),
             );
-            if self
-                .replace_with(&mut task, Wake::No, schedule.into_iter().chain([note]).collect())
-                .await?
-            {
+            if self.replace_with(&mut task, Wake::No, vec![schedule, note]).await? {
                 return Ok(published);
             }
         }
@@ -116,20 +113,13 @@ impl Engine {
     }
 
     /// Every task that has a published version, as of that version.
-    pub async fn published_tasks(&self) -> Result<Vec<(Name, Task)>> {
-        let (mut paging, mut published) = (Paging::from_query("limit=200")?, Vec::new());
-        loop {
-            let page = self.definitions::<Task>(&Caller::admin(), &paging).await?;
-            for task in page.items {
-                if let Some(version) = task.state.published {
-                    published
-                        .push((task.name.clone(), self.task_as_of(&task, version).await?.spec));
-                }
-            }
-            paging.cursor = page.next_cursor;
-            if paging.cursor.is_none() {
-                return Ok(published);
+    pub(crate) async fn published_tasks(&self) -> Result<Vec<(Name, Task)>> {
+        let mut published = Vec::new();
+        for task in self.whole_list::<Definition<Task>>(&Shelf::All(Kind::Task)).await? {
+            if let Some(version) = task.state.published {
+                published.push((task.name.clone(), self.task_as_of(&task, version).await?.spec));
             }
         }
+        Ok(published)
     }
 }

@@ -5,7 +5,7 @@ use waitpoint_validation::list::DeliveryQuery;
 
 use super::*;
 use crate::deliveries::Delivery;
-use crate::storage::records::Wake;
+use crate::storage::Wake;
 
 impl Rig {
     /// Makes deliveries that have failed once: for good if their path is `gone`.

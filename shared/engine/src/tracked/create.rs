@@ -7,8 +7,7 @@ use waitpoint_validation::{Choice, Json, Name};
 
 use super::{Body, Tracked};
 use crate::ports::{Item, Key};
-use crate::storage::records::{Stored, Wake};
-use crate::storage::sequence::Position;
+use crate::storage::{Position, Stored, Wake};
 use crate::{Engine, Error, Id, Result};
 
 impl<B: Body> Tracked<B> {
@@ -21,14 +20,11 @@ impl<B: Body> Tracked<B> {
 }
 
 impl Engine {
-    /// An open record, stamped now and not yet stored. `once` is what its idempotency rests on.
-    pub(crate) fn draft<B: Body>(&self, by: &Name, once: Option<&[&str]>, body: B) -> Tracked<B> {
+    /// An open record, stamped now and not yet stored. Without an `id` it gets a fresh one.
+    pub(crate) fn draft<B: Body>(&self, by: &Name, id: Option<Id>, body: B) -> Tracked<B> {
         let (created_at, nonce) = (self.now(), self.random());
         Tracked {
-            id: once.map_or_else(
-                || Id::fresh(B::KIND, created_at, nonce),
-                |parts| Id::derived(B::KIND, parts),
-            ),
+            id: id.unwrap_or_else(|| Id::fresh(B::KIND, created_at, nonce)),
             nonce,
             created_at,
             created_by: by.clone(),
@@ -121,14 +117,10 @@ impl Engine {
         loop {
             let known: Vec<_> =
                 first.body.notify().iter().chain(&first.added).map(to_value).collect();
-            let new: Vec<Action> = again
-                .notify()
-                .iter()
-                .filter(|action| !known.contains(&to_value(action)))
-                .cloned()
-                .collect();
-            let new: Vec<_> =
-                new.into_iter().filter(|action| action.target.is_callback()).collect();
+            let is_new = |action: &&Action| {
+                action.target.is_callback() && !known.contains(&to_value(action))
+            };
+            let new: Vec<_> = again.notify().iter().filter(is_new).cloned().collect();
             if new.is_empty() {
                 return Ok(first);
             }

@@ -4,12 +4,17 @@ use waitpoint_validation::action::Action;
 
 use super::{Body, Tracked};
 use crate::deliveries::{Author, Cause, Delivery, Letter, Message, delivery_id};
-use crate::storage::records::{Stored, Wake};
+use crate::ports::Key;
+use crate::storage::{Stored, Wake};
 use crate::{Engine, Id, Result};
 
 impl<B: Body> Tracked<B> {
     pub(super) fn delivery_id(&self, number: usize, action: &Action) -> Id {
         delivery_id(&action.target, &[self.position().as_str(), &number.to_string()])
+    }
+
+    pub(crate) fn subscription_keys(&self, engine: &Engine) -> Vec<Key> {
+        B::subscriptions(self, engine).into_iter().map(|pointer| pointer.key).collect()
     }
 
     /// What it passes on to whatever it causes.
@@ -29,11 +34,6 @@ impl<B: Body> Tracked<B> {
 }
 
 impl Engine {
-    pub(crate) async fn delete_subscriptions<B: Body>(&self, closed: &Tracked<B>) -> Result<()> {
-        let pointers = B::subscriptions(closed, self);
-        self.delete_all(pointers.into_iter().map(|pointer| pointer.key).collect()).await
-    }
-
     pub(crate) async fn discharge<B: Body>(&self, mut closed: Stored<Tracked<B>>) -> Result<()> {
         B::unsubscribe(&closed, self).await?;
         if !closed.owes {

@@ -17,8 +17,7 @@ pub(crate) use watchers::Watchers;
 use crate::deliveries::{Author, Cause};
 use crate::events::Event;
 use crate::ports::Item;
-use crate::storage::records::{Filing, Record, identified};
-use crate::storage::sequence::{Position, Shelf};
+use crate::storage::{Filing, Position, Record, Shelf, identified};
 use crate::{Engine, Error, Id, Kind, Result};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -77,7 +76,7 @@ pub trait Body: Serialize + DeserializeOwned + Clone + Send + Sync + 'static {
         record: &Tracked<Self>,
         engine: &Engine,
     ) -> impl Future<Output = Result<()>> + Send {
-        engine.delete_subscriptions(record)
+        engine.delete_all(record.subscription_keys(engine))
     }
 
     /// How much `make_whole` would fetch.
@@ -159,12 +158,22 @@ impl<B: Body> Record for Tracked<B> {
 }
 
 impl<B: Body> Tracked<B> {
+    /// The id that a repeat of the same work gets again.
+    pub(crate) fn id_from(parts: &[&str]) -> Id {
+        Id::derived(B::KIND, parts)
+    }
+
     pub fn is_open(&self) -> bool {
         self.resolved_at.is_none()
     }
 
     pub fn owner(&self) -> Option<&Name> {
         (!self.unowned).then_some(&self.created_by)
+    }
+
+    /// Whether its deadline has passed on every clock, for a process whose own says `now`.
+    pub(crate) fn is_overdue(&self, engine: &Engine, now: Stamp) -> bool {
+        self.deadline.is_some_and(|deadline| now >= engine.surely_after(deadline))
     }
 
     pub(crate) fn closed_at(&self) -> Stamp {

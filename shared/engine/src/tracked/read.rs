@@ -10,9 +10,7 @@ use waitpoint_validation::{Choice, Stamp, secrets};
 
 use super::{Body, Tracked};
 use crate::deliveries::{Delivery, DeliverySummary};
-use crate::storage::listing::Source;
-use crate::storage::records::Stored;
-use crate::storage::sequence::Shelf;
+use crate::storage::{Shelf, Source, Stored};
 use crate::{Engine, Page, Result};
 
 /// How often a long poll looks again when another process may close the record: soon at first,

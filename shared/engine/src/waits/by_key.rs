@@ -7,10 +7,8 @@
 
 use super::{Wait, Waiting};
 use crate::events::Event;
-use crate::ports::Item;
-use crate::storage::channel::{SUBSCRIPTIONS, past_waits};
-use crate::storage::listing::Source;
-use crate::storage::sequence::{Position, Shelf, Strand};
+use crate::ports::{Item, Key};
+use crate::storage::{Position, SUBSCRIPTIONS, Shelf, Source, Strand, past_waits};
 use crate::tracked::distinct;
 use crate::{Engine, Result};
 
@@ -60,6 +58,12 @@ impl Wait {
 }
 
 impl Engine {
+    /// Deletes closed waits' subscriptions. Their `past` entries come first, so that no list misses one.
+    pub(crate) async fn retire_subscriptions(&self, keys: Vec<Key>, past: Vec<Item>) -> Result<()> {
+        self.put_all(past).await?;
+        self.delete_all(keys).await
+    }
+
     /// Candidates for a list of what has this key: its waits, approvals and runs, and those in `also`.
     pub(crate) async fn with_key(&self, key: &str, mut also: Vec<Strand>) -> Result<Source> {
         also.push(Shelf::key(key).strand());

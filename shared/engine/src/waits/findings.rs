@@ -12,7 +12,7 @@ use waitpoint_validation::wait::{NewWait, WaitStatus};
 use super::Wait;
 use crate::deliveries::Cause;
 use crate::events::Event;
-use crate::storage::sequence::Position;
+use crate::storage::Position;
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub(super) struct Window {

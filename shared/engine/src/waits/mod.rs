@@ -1,6 +1,7 @@
 //! Waits: a window in time, and the events that would close it.
 
 mod by_key;
+mod differences;
 mod explain;
 mod findings;
 mod payloads;
@@ -26,7 +27,7 @@ pub(crate) use subscription::{Place, Subscriber};
 
 use crate::events::{Event, EventView};
 use crate::ports::Item;
-use crate::storage::sequence::Shelf;
+use crate::storage::Shelf;
 use crate::tracked::{Body, Tracked};
 use crate::workflows::Gathering;
 use crate::{Engine, Kind, Result};
@@ -176,8 +177,7 @@ impl Body for Waiting {
         if wait.body.rests {
             return Ok(());
         }
-        engine.put_all(wait.past_entries(engine)).await?;
-        engine.delete_subscriptions(wait).await
+        engine.retire_subscriptions(wait.subscription_keys(engine), wait.past_entries(engine)).await
     }
 
     fn bytes_elsewhere(&self) -> usize {

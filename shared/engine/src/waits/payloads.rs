@@ -21,7 +21,9 @@ impl Engine {
             .kept_from()
             .filter(|_| wait.parent.is_none())
             .map(|from| from + self.settings.retention);
-        let needed = needed.filter(|_| Json::of(wait).text().len() > ONE_WRITE_BYTES);
+        let is_lent = |needed: &_| wait.body.found.events().any(|event| event.lends_until(*needed));
+        let needed =
+            needed.filter(is_lent).filter(|_| Json::of(wait).text().len() > ONE_WRITE_BYTES);
         for copy in wait.body.found.events_mut() {
             copy.borrow_payload(needed.is_some_and(|needed| copy.lends_until(needed)));
         }

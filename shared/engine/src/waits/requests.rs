@@ -24,14 +24,9 @@ impl Engine {
             .matches()
             .try_for_each(|wanted| caller.require(Permission::UseCode(&wanted.event_code)))?;
         caller.vet_actions(&self.settings, "notify", &request.notify)?;
-        let key = request.idempotency_key.clone();
-        let once = key.as_deref().map(|key| [&*caller.id, key]);
+        let id = request.idempotency_key.as_ref().map(|key| Wait::id_from(&[&caller.id, key]));
         let code_bound = request.event_source.is_some() && !caller.may(Permission::UseEveryCode);
-        let mut draft = self.draft(
-            &caller.id,
-            once.as_ref().map(|parts| &parts[..]),
-            Waiting { code_bound, ..Waiting::new(request) },
-        );
+        let mut draft = self.draft(&caller.id, id, Waiting { code_bound, ..Waiting::new(request) });
         let refusal = self
             .deadline_of(&draft.body.request, draft.created_at)
             .map(|deadline| draft.deadline = deadline)

@@ -10,9 +10,7 @@ use waitpoint_validation::wait::WaitStatus;
 use super::Wait;
 use super::findings::Window;
 use crate::events::Event;
-use crate::storage::channel::Channel;
-use crate::storage::records::{Stored, Wake};
-use crate::storage::sequence::{Position, Span};
+use crate::storage::{Channel, Position, Span, Stored, Wake};
 use crate::tracked::distinct;
 use crate::{Engine, Result};
 
@@ -139,8 +137,7 @@ impl Engine {
             }
             changed |= scan.newest.is_some();
             let decided = wait.body.found.verdict(&wait.body.request, &window).is_some();
-            let overdue =
-                |now| wait.deadline.is_some_and(|deadline| now >= self.surely_after(deadline));
+            let overdue = |now| wait.is_overdue(self, now);
             // Reads are no snapshot. If an event came during the pass, one that was sent before it
             // may have been stored just behind the place that was being read.
             let may_have_missed =
@@ -190,8 +187,7 @@ impl Engine {
 
     /// How a wait ends if a whole pass found nothing for it.
     fn without_event(&self, wait: &Wait, scan: &Scan) -> Option<WaitStatus> {
-        let overdue =
-            wait.deadline.is_some_and(|deadline| scan.began >= self.surely_after(deadline));
+        let overdue = wait.is_overdue(self, scan.began);
         overdue.then_some(WaitStatus::TimedOut).or(scan.cancelling.then_some(WaitStatus::Cancelled))
     }
 

@@ -8,7 +8,7 @@ use super::findings::Window;
 use super::{Wait, Waiting};
 use crate::Id;
 use crate::events::Event;
-use crate::storage::channel::KeyKind;
+use crate::storage::KeyKind;
 use crate::workflows::Gathering;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -26,7 +26,7 @@ impl StepRules {
         Self { opens, shared: None, excluded: Vec::new() }
     }
 
-    pub(super) fn admits(&self, event: &Event) -> bool {
+    fn admits(&self, event: &Event) -> bool {
         let shares =
             |(kind, key): &(KeyKind, String)| kind.of(&event.request).unwrap_or_default() == key;
         self.shared.as_ref().is_none_or(shares) && !self.excluded.contains(&event.id)
@@ -53,10 +53,15 @@ impl Waiting {
         self.gathering = Some(gathering);
     }
 
+    /// Whether the rules of its step, if it is one, let it take this event.
+    pub(crate) fn admits(&self, event: &Event) -> bool {
+        self.step.as_ref().is_none_or(|rules| rules.admits(event))
+    }
+
     /// Offers an event from the log. Says whether that changed what has been found.
     pub(super) fn offer(&mut self, window: &Window, event: &Event) -> bool {
         window.holds(event.received_at)
-            && self.step.as_ref().is_none_or(|rules| rules.admits(event))
+            && self.admits(event)
             && self.found.offer(&self.request, event)
     }
 

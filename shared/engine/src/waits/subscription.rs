@@ -12,9 +12,7 @@ use super::Wait;
 use super::findings::Window;
 use crate::ports::{Item, Key};
 use crate::sources::claim_channel;
-use crate::storage::channel::Channel;
-use crate::storage::records::{LITTER_AGE, Stored, decode};
-use crate::storage::sequence::{Position, Span, Strand};
+use crate::storage::{Channel, LITTER_AGE, Position, Span, Stored, Strand, decode};
 use crate::tracked::distinct;
 use crate::{Engine, Id, Result};
 
@@ -100,9 +98,7 @@ impl Engine {
         let (mut span, mut limit) = (Span::oldest_first(Stamp(0), until), 1);
         loop {
             let positions = self.positions(queues, &span, limit).await?;
-            let (named, ids): (Vec<_>, Vec<_>) =
-                positions.iter().filter_map(|at| Some((at, at.id()?))).unzip();
-            for (position, wait) in named.into_iter().zip(self.load_many::<Wait>(&ids).await?) {
+            for (position, wait) in self.load_at::<Wait>(&positions).await? {
                 match wait.filter(|wait| position.is_attempt(wait.nonce) && wait.is_open()) {
                     Some(wait) if wanted(&wait) => return Ok(Some(wait)),
                     None if self.now().since(position.stamp()) > LITTER_AGE => {
@@ -112,8 +108,9 @@ impl Engine {
                     _ => {}
                 }
             }
-            let Some(last) = positions.into_iter().nth(limit - 1) else { return Ok(None) };
-            span.pass(last);
+            if !span.goes_on_after(&positions, limit) {
+                return Ok(None);
+            }
             limit = 64.min(limit * 4);
         }
     }

@@ -16,9 +16,7 @@ use super::{Admission, key_kind};
 use crate::events::{Event, Intake};
 use crate::ports::{Condition, Item, Outcome, Write};
 use crate::runs::{Anchor, Links, Plan, Run};
-use crate::storage::channel::Channel;
-use crate::storage::records::{Filing, Record, Stored, Wake, identified};
-use crate::storage::sequence::{Span, Strand};
+use crate::storage::{Channel, Filing, Record, Span, Stored, Strand, Wake, as_read, identified};
 use crate::tracked::distinct;
 use crate::waits::Wait;
 use crate::{Engine, Error, Id, Kind, Result};
@@ -50,6 +48,14 @@ struct Head {
     made: Option<Id>,
 }
 
+impl Record for Head {
+    identified!(Kind::Marker);
+
+    fn filing(&self) -> Filing {
+        Filing::kept_from(self.at)
+    }
+}
+
 /// Says that a workflow has had an event, against replays.
 #[derive(Serialize, Deserialize)]
 struct Admitted {
@@ -57,18 +63,13 @@ struct Admitted {
     at: Stamp,
 }
 
-macro_rules! kept_from_at {
-    ($($marker:ty),+) => {$(
-        impl Record for $marker {
-            identified!(Kind::Marker);
+impl Record for Admitted {
+    identified!(Kind::Marker);
 
-            fn filing(&self) -> Filing {
-                Filing { kept_from: Some(self.at), ..Filing::default() }
-            }
-        }
-    )+};
+    fn filing(&self) -> Filing {
+        Filing::kept_from(self.at)
+    }
 }
-kept_from_at!(Head, Admitted);
 
 fn key_of(event: &Event, by: CorrelateBy) -> Option<&str> {
     key_kind(by)?.of(&event.request)
@@ -127,11 +128,10 @@ impl Engine {
                 self.positions(std::slice::from_ref(&entries), &span, ENTRIES_PER_READ).await?;
             let events = self.logged_events(&positions).await?;
             let Some(first) = events.first() else {
-                let Some(last) = positions.into_iter().nth(ENTRIES_PER_READ - 1) else {
-                    return Ok(true);
-                };
-                span.pass(last);
-                continue;
+                if span.goes_on_after(&positions, ENTRIES_PER_READ) {
+                    continue;
+                }
+                return Ok(true);
             };
             // Reads are no snapshot. If an event came during this one, another that was sent before
             // it may have been stepped over; so it waits for the next read.
@@ -177,10 +177,7 @@ impl Engine {
                     .into_iter()
                     .filter(|old| !wait.is_open() || after.iter().all(|kept| kept.key != old.key));
                 (
-                    vec![Write::Put(
-                        self.item(&wait.record, Wake::Yes),
-                        Condition::Tagged(wait.tag),
-                    )],
+                    vec![self.put(&wait.record, Wake::Yes, Condition::Tagged(wait.tag))],
                     None,
                     spent.map(|item| item.key).collect(),
                 )
@@ -190,9 +187,9 @@ impl Engine {
                 (writes, made, Vec::new())
             }
         };
-        let unchanged = head.map_or(Condition::Absent, |head| Condition::Tagged(head.tag));
-        writes.push(Write::Put(self.item(&Head { id: head_id, at, made }, Wake::No), unchanged));
-        writes.push(Write::Put(self.item(&marker, Wake::No), Condition::Absent));
+        let unchanged = as_read(head.as_ref());
+        writes.push(self.put(&Head { id: head_id, at, made }, Wake::No, unchanged));
+        writes.push(self.put(&marker, Wake::No, Condition::Absent));
         let done = self.commit(writes).await? == Outcome::Done;
         if done {
             self.delete_all(spent).await?;
@@ -245,23 +242,18 @@ impl Engine {
             wait.body.gather(gathering);
             run.body.steps[0].links = Links::to(&wait.id);
             pointers.extend(wait.pointers(self));
-            writes.push(Write::Put(self.item(&wait, Wake::Yes), Condition::Always));
+            writes.push(self.put(&wait, Wake::Yes, Condition::Always));
             made = Some(wait.id);
         }
         self.put_all(pointers).await?;
-        writes.push(Write::Put(self.item(&run, Wake::Yes), Condition::Always));
+        writes.push(self.put(&run, Wake::Yes, Condition::Always));
         Ok((writes, made))
     }
 
     fn draft_workflow_run(&self, plan: &Plan, event: &Event) -> Result<Run> {
         let workflow = plan.workflow()?;
-        let position = event.position();
-        let mut run = self.draft_run(
-            &event.published_by,
-            Some(&[&plan.definition, position.as_str()]),
-            plan,
-            NewRun::default(),
-        );
+        let id = Run::id_from(&[&plan.definition, event.position().as_str()]);
+        let mut run = self.draft_run(&event.published_by, Some(id), plan, NewRun::default());
         (run.cause, run.unowned) = (Some(event.cause().via(&plan.definition)), true);
         run.deadline = Some(event.received_at + Duration::from_secs(workflow.timeout_seconds));
         run.body.keys =

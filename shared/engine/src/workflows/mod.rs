@@ -19,7 +19,7 @@ use crate::definitions::{Definition, Spec};
 use crate::events::{Intake, Listener, Listening};
 use crate::ports::Write;
 use crate::runs::{Plan, Steps};
-use crate::storage::channel::KeyKind;
+use crate::storage::KeyKind;
 use crate::{Engine, Error, Id, Kind, Result};
 
 /// An event's claim on one version of a workflow.

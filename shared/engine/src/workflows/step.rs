@@ -12,7 +12,7 @@ use waitpoint_validation::workflow::{EventStep, OnSkip, Work, Workflow};
 use super::key_kind;
 use crate::events::Event;
 use crate::runs::{Ending, Links, Progress, Run, StepStatus, Then};
-use crate::storage::channel::KeyKind;
+use crate::storage::KeyKind;
 use crate::waits::{StepRules, Wait, Waiting};
 use crate::{Engine, Result};
 
@@ -84,12 +84,7 @@ impl Engine {
                     let ending = Ending::of_wait(&draft, anchor);
                     return Ok(Ending { links: Links::default(), ..ending }.into());
                 }
-                let shared = shared_key(run, workflow);
-                let belongs = |event: &Event| {
-                    let own = |kind: KeyKind| kind.of(&event.request).unwrap_or_default();
-                    shared.as_ref().is_none_or(|(kind, key)| own(*kind) == key)
-                };
-                self.hand_over_late_events(run, &mut draft, belongs).await?;
+                self.hand_over_late_events(run, &mut draft).await?;
                 self.begin_wait(draft).await?
             }
         };

@@ -1,11 +1,11 @@
 //! A workflow's steps that run a task.
 
 use waitpoint_validation::task::{NewRun, RunStatus, TaskAction};
-use waitpoint_validation::template::Renderer;
-use waitpoint_validation::{Invalid, Json, Stamp};
+use waitpoint_validation::{Json, Stamp};
 
+use crate::Kind;
 use crate::runs::{Anchor, Ending, Links, Progress, Run, Running, StepStatus};
-use crate::storage::records::Stored;
+use crate::storage::Stored;
 use crate::tasks::Start;
 use crate::{Engine, Error, Result};
 
@@ -92,19 +92,15 @@ impl Engine {
             return Err(Error::Conflict(reason));
         }
         let data = self.step_data(run, run.body.current - 1, None).await?;
-        let input = input
-            .map(|input| Renderer::new(&data).json(input))
-            .transpose()
-            .map_err(|reason| Invalid::field("input", reason))?;
         let start = Start {
-            request: NewRun::with_input(input.as_ref())?,
+            request: NewRun::filled_in(input, &data)?,
             inbound: run.body.event.clone(),
             cause: Some(cause),
             firing: None,
         };
         let plan = self.published_plan(task).await?;
         let mut child =
-            self.draft_task_run(&run.created_by, Some(&[&run.attempt_name()]), &plan, start)?;
+            self.draft_task_run(&run.created_by, Some(run.child_id(Kind::Run)), &plan, start)?;
         // The event that ended the step before is not the task's to wait for.
         let anchor = run.body.anchor;
         child.body.anchor = Anchor { opens: anchor.earliest + Stamp::TICK, ..anchor };

@@ -112,6 +112,7 @@ fn a_filters_whole_cost_is_bounded() {
     for (heavy, reason) in [
         (Value::from(vec![condition("eq", json!(1)); 129]), "weighs"),
         (condition("eq", "9".repeat(40_000).into()), "weighs"),
+        (condition("in", json!(["9".repeat(32_000)])), "weighs"),
         (condition("matches", json!("(.{0,100}){50}x")), "smaller counts"),
     ] {
         assert!(filter(&heavy).unwrap_err().contains(reason));

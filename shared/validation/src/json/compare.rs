@@ -109,6 +109,13 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_canonical_form_is_given_up_once_it_is_too_long() {
+        let list = Value::from(vec![1; 100]);
+        assert_eq!(canonical_within(&list, 22), None);
+        assert_eq!(canonical_within(&list, canonical(&list).len()), Some(canonical(&list)));
+    }
+
+    #[test]
     fn numbers_order_exactly() {
         let rising = [
             vec!["-1e400"],

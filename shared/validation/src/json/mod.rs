@@ -4,7 +4,6 @@ mod check;
 mod compare;
 mod entries;
 mod hint;
-mod printable;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -15,7 +14,6 @@ pub(crate) use compare::canonical_within;
 pub use compare::{canonical, compare_numbers, equal, first_difference};
 pub(crate) use entries::Entries;
 pub use hint::syntax_fault;
-pub use printable::printable;
 
 use crate::Invalid;
 

@@ -3,7 +3,10 @@
 mod config;
 mod payload_text;
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 pub use config::{Config, TaskAction};
 
@@ -11,7 +14,8 @@ use crate::action::{Action, Occasion};
 use crate::fields::stored_as_sent;
 use crate::limits::{RETRIES, RETRY_DELAY_SECONDS, SUMMARY_CHARS, TIMEOUT_SECONDS};
 use crate::schedule::Schedule;
-use crate::{Fields, Json, Request, choice};
+use crate::template::Renderer;
+use crate::{Fields, Invalid, Json, Request, choice};
 
 choice! {
     pub enum RunStatus {
@@ -91,8 +95,10 @@ impl Request for NewRun {
 }
 
 impl NewRun {
-    /// A run whose input came from a template, and so has yet to be held to the limits.
-    pub fn with_input(input: Option<&Json>) -> Result<Self, crate::Invalid> {
-        Self::parse(format!(r#"{{"input":{}}}"#, input.map_or("null", Json::text)).as_bytes())
+    /// A run whose input is a template filled in from `data`, and then held to the limits.
+    pub fn filled_in(template: Option<&Json>, data: &Value) -> Result<Self, Invalid> {
+        let input = template.map(|template| Renderer::new(data).json(template)).transpose();
+        let input = input.map_err(|reason| Invalid::field("input", reason))?;
+        Self::parse(Json::of(&BTreeMap::from([("input", input)])).text().as_bytes())
     }
 }

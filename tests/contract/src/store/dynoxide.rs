@@ -5,7 +5,7 @@ use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use waitpoint_aws::{DynamoStore, stream_changes};
+use waitpoint_aws::{DynamoStore, wakings};
 use waitpoint_engine::ports::Change;
 
 use crate::fixtures::{TABLE, invocation, sdk_config};
@@ -55,8 +55,8 @@ impl Dynoxide {
         let start =
             json!({"StreamArn": arn, "ShardId": shard, "ShardIteratorType": "TRIM_HORIZON"});
         let batch = streams("GetRecords", streams("GetShardIterator", start).await).await;
-        let changes = stream_changes(&invocation(&batch.to_string())).unwrap();
-        changes.into_iter().map(|(_, change)| change).collect()
+        let changes = wakings(&invocation(&batch.to_string())).unwrap();
+        changes.into_iter().map(|waking| waking.change).collect()
     }
 
     async fn call(&self, target: &str, request: Value) -> Value {

@@ -2,7 +2,8 @@
 
 use serde_json::Value;
 use waitpoint_validation::Json;
-use waitpoint_validation::json::{canonical, compare_numbers, equal, printable};
+use waitpoint_validation::json::{canonical, compare_numbers, equal};
+use waitpoint_validation::text::printable;
 
 use super::two_parts;
 

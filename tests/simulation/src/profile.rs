@@ -22,6 +22,8 @@ pub enum Fault {
     PartialApply,
     /// A write meets a transaction on one of its keys, and the adapter gives up trying.
     Conflict,
+    /// A page of a query holds nothing, and comes with a key from which to go on.
+    EmptyQueryPage,
     /// A step that takes a millisecond takes up to two seconds.
     Stall,
     /// A client never gets the answer to a request that was served.
@@ -39,7 +41,7 @@ pub enum Fault {
     /// The destination takes a message, and the sender never hears so.
     UnconfirmedSend,
     /// A page of a listing holds nothing, and is not the last.
-    EmptyPage,
+    EmptyListingPage,
     /// A page takes up to 30 seconds, which is longer than a slice of a scan.
     SlowListing,
     FailedListing,
@@ -49,13 +51,14 @@ pub enum Fault {
 
 impl Fault {
     /// Each fault, with the highest chance that a run gives it at one opportunity.
-    pub const ALL: [(Self, f64); 21] = [
+    pub const ALL: [(Self, f64); 22] = [
         (Self::Crash, 0.03),
         (Self::Throttle, 0.1),
         (Self::UnansweredWrite, 0.1),
         (Self::RepeatedWrite, 0.3),
         (Self::PartialApply, 0.1),
         (Self::Conflict, 1.0),
+        (Self::EmptyQueryPage, 0.3),
         (Self::Stall, 0.3),
         (Self::LostAnswer, 0.2),
         (Self::DuplicateChange, 0.3),
@@ -67,7 +70,7 @@ impl Fault {
         (Self::IndexLag, 1.0),
         (Self::RefusedSend, 0.4),
         (Self::UnconfirmedSend, 0.3),
-        (Self::EmptyPage, 0.5),
+        (Self::EmptyListingPage, 0.5),
         (Self::SlowListing, 0.5),
         (Self::FailedListing, 0.05),
         (Self::DuplicateMessage, 0.5),
@@ -76,7 +79,11 @@ impl Fault {
     fn needs_a_network(self) -> bool {
         matches!(
             self,
-            Self::RepeatedWrite | Self::Conflict | Self::AbandonedChange | Self::IndexLag
+            Self::RepeatedWrite
+                | Self::Conflict
+                | Self::EmptyQueryPage
+                | Self::AbandonedChange
+                | Self::IndexLag
         )
     }
 }

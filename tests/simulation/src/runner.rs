@@ -13,7 +13,7 @@ use crate::sim::Sim;
 use crate::world::World;
 
 /// Any change to the engine deals the seeds anew, so a rare outcome may need a few more of them.
-const SEEDS_FOR_COVERAGE: u64 = 200;
+const SEEDS_FOR_COVERAGE: u64 = 2000;
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Options {

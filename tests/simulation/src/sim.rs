@@ -18,6 +18,7 @@ use crate::client::Call;
 use crate::host::Host;
 use crate::workloads::conductor::{QUEUED, REMOVE_HANDLER};
 use crate::workloads::runs::PUBLISH_TASK;
+use crate::workloads::schedules;
 use crate::world::World;
 
 /// Two of these outlast the time after which the engine picks up a stalled job.
@@ -91,6 +92,7 @@ impl Sim {
 
     /// Sweeps until nothing is left to do. Gives the time by which that was so.
     pub async fn rest(&self) -> Checked<Stamp> {
+        schedules::switch_off(self).await;
         self.empty_the_inbox().await?;
         let mut quiet = 0;
         for _ in 0..RESTING_ROUNDS {

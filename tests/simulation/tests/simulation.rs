@@ -29,6 +29,7 @@ mod holds {
         for_events_waits_and_approvals: MIXED x 10,
         for_tasks: TASKS x 6,
         for_a_schedule: SCHEDULE x 5,
+        for_a_schedule_switched_on_under_faults: SCHEDULED_TASK x 20,
         for_claims: CLAIMS x 8,
         for_claims_sent_in_sequence: CLAIMS_IN_SEQUENCE x 10,
         for_workflows: FLOWS x 6,

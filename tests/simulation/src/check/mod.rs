@@ -17,6 +17,7 @@ mod model;
 mod probes;
 mod records;
 mod runs;
+mod schedules;
 mod waits;
 mod workflows;
 
@@ -73,6 +74,7 @@ impl Evidence<'_> {
             approvals::check,
             deliveries::check,
             runs::check,
+            schedules::check,
             claims::check,
             workflows::check,
             keys::check,

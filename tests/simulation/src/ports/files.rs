@@ -86,7 +86,8 @@ impl Files {
             return (Err("access is denied".to_owned()), None);
         }
         let mut entries = Vec::new();
-        let length = if world.strikes(Fault::EmptyPage) { 0 } else { world.dice.number(1..=3) };
+        let length =
+            if world.strikes(Fault::EmptyListingPage) { 0 } else { world.dice.number(1..=3) };
         for _ in 0..length {
             let Some(entry) = self.next_after(&wanted) else { return (Ok(entries), None) };
             wanted.after.clone_from(&entry.path);

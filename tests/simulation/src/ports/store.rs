@@ -5,10 +5,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use waitpoint_engine::ports::{Index, Item, Key, Outcome, Range, Store, StoreError, Write};
+use waitpoint_engine::ports::{
+    Index, Item, Key, Outcome, Range, Store, StoreError, Write, read_pages,
+};
 use waitpoint_validation::Stamp;
 
-use super::table::Slot;
+use super::table::{Slot, Table};
 use crate::check::Promise;
 use crate::profile::Fault;
 use crate::scheduler::Place;
@@ -141,6 +143,35 @@ impl FaultyStore {
         Ok(())
     }
 
+    /// Reads a range through the DynamoDB adapter's own paging. Its first page is short.
+    async fn in_pages<T>(
+        &self,
+        range: &Range,
+        read: impl Fn(&mut Table, &Range) -> Vec<T>,
+        sort_of: fn(&T) -> &String,
+    ) -> Result<Vec<T>, StoreError> {
+        let (world, read) = (&self.0, &read);
+        let page = |from: Option<String>, wanted: usize| async move {
+            let mut rest = Range { limit: wanted, ..range.clone() };
+            let bound = if range.descending { &mut rest.before } else { &mut rest.after };
+            if let Some(from) = from {
+                world.step().await;
+                *bound = from;
+            } else if !world.profile.steady {
+                rest.limit = wanted.min(world.dice.number(1..=4) as usize);
+            }
+            if world.strikes(Fault::EmptyQueryPage) {
+                return Ok((Vec::new(), Some(bound.clone())));
+            }
+            let entries = read(&mut world.table.lock(), &rest);
+            world
+                .log(|| format!("read {} after {}: {}", rest.partition, rest.after, entries.len()));
+            let end = entries.get(rest.limit - 1).map(sort_of).cloned();
+            Ok((entries, end))
+        };
+        self.call(read_pages(range.limit, page)).await
+    }
+
     fn require_distinct<'a>(&self, keys: impl ExactSizeIterator<Item = &'a Key>) {
         let count = keys.len();
         let keys: BTreeSet<_> = keys.collect();
@@ -177,27 +208,12 @@ impl Store for FaultyStore {
     }
 
     async fn query(&self, range: &Range) -> Result<Vec<Item>, StoreError> {
-        let world = &self.0;
-        self.call(async {
-            let torn_at = if world.profile.steady { u64::MAX } else { world.dice.number(1..=4) };
-            let page = range.limit.min(torn_at as usize);
-            let mut items = world.table.lock().query(&Range { limit: page, ..range.clone() });
-            if let Some(last) = items.get(page - 1).filter(|_| page < range.limit) {
-                let mut rest = Range { limit: range.limit - page, ..range.clone() };
-                *(if range.descending { &mut rest.before } else { &mut rest.after }) =
-                    last.key.sort.clone();
-                world.step().await;
-                items.extend(world.table.lock().query(&rest));
-            }
-            world
-                .log(|| format!("read {} after {}: {}", range.partition, range.after, items.len()));
-            Ok(items)
-        })
-        .await
+        self.in_pages(range, Table::query, |item| &item.key.sort).await
     }
 
     async fn query_index(&self, index: Index, range: &Range) -> Result<Vec<String>, StoreError> {
-        self.call(async { Ok(self.0.table.lock().query_index(index, range, self.0.now())) }).await
+        let read = |table: &mut Table, range: &Range| table.query_index(index, range, self.0.now());
+        self.in_pages(range, read, |sort| sort).await
     }
 
     async fn write(&self, writes: Vec<Write>) -> Result<Outcome, StoreError> {

@@ -10,6 +10,7 @@ use crate::workloads::events::EVENTS;
 use crate::workloads::hooks::HOOKS;
 use crate::workloads::probes::PROBES;
 use crate::workloads::runs::RUNS;
+use crate::workloads::schedules::SCHEDULES;
 use crate::workloads::sources::SOURCES;
 use crate::workloads::waits::WAITS;
 use crate::workloads::workflows::WORKFLOWS;
@@ -31,6 +32,7 @@ pub const MIXED: Scenario = Scenario {
         "RepeatedWrite",
         "PartialApply",
         "Conflict",
+        "EmptyQueryPage",
         "Stall",
         "LostAnswer",
         "DuplicateChange",
@@ -110,6 +112,13 @@ pub const TASKS: Scenario = Scenario {
     ],
 };
 
+pub const SCHEDULED_TASK: Scenario = Scenario {
+    name: "scheduled task",
+    tune: |_| {},
+    script: |sim| Box::pin(crowd(sim, &[&SCHEDULES, &WAITS], 4)),
+    covers: &["schedule fired"],
+};
+
 pub const CLAIMS: Scenario = Scenario {
     name: "claims",
     tune: |_| {},
@@ -158,7 +167,7 @@ pub const FILE_PROBES: Scenario = Scenario {
     tune: |_| {},
     script: |sim| Box::pin(crowd(sim, &[&PROBES], 3)),
     covers: &[
-        "EmptyPage",
+        "EmptyListingPage",
         "SlowListing",
         "FailedListing",
         "file announced",

@@ -19,7 +19,9 @@ use crate::sim::Sim;
 pub use definitions::{SAVED_AGAIN, SCHEDULE};
 pub use everything::{ALL_AT_ONCE, BRIEF};
 pub use expiry::EXPIRY;
-pub use features::{CLAIMS, CONDUCTOR_FLOWS, FILE_PROBES, FLOWS, MIXED, SIGNED_HOOKS, TASKS};
+pub use features::{
+    CLAIMS, CONDUCTOR_FLOWS, FILE_PROBES, FLOWS, MIXED, SCHEDULED_TASK, SIGNED_HOOKS, TASKS,
+};
 pub use locality::LOCALITY;
 pub use mishaps::{DEAD_TARGET, OUTAGE, POISON};
 pub use race::RACE;
@@ -27,9 +29,10 @@ pub use sequence::{CLAIMS_IN_SEQUENCE, FLOWS_IN_SEQUENCE, TASK_STEPS_IN_SEQUENCE
 pub use slices::{BEHIND_THE_SCAN, FAN_OUT, LONG_WINDOW};
 
 /// The long run must bring about whatever these cover.
-pub(crate) const OF_EVERY_FEATURE: [Scenario; 10] = [
+pub(crate) const OF_EVERY_FEATURE: [Scenario; 11] = [
     MIXED,
     TASKS,
+    SCHEDULED_TASK,
     CLAIMS,
     FLOWS,
     SIGNED_HOOKS,

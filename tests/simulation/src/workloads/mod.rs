@@ -7,6 +7,7 @@ pub mod events;
 pub mod hooks;
 pub mod probes;
 pub mod runs;
+pub mod schedules;
 pub mod sources;
 pub mod waits;
 pub mod workflows;
@@ -36,6 +37,7 @@ pub const EVERYTHING: &[&Workload] = &[
     &waits::WAITS,
     &approvals::APPROVALS,
     &runs::RUNS,
+    &schedules::SCHEDULES,
     &sources::SOURCES,
     &workflows::WORKFLOWS,
     &hooks::HOOKS,

@@ -8,10 +8,6 @@ use super::*;
 use crate::access::Permission::*;
 use crate::approvals::Approval;
 
-fn caller(name: &str, account: &Value) -> Caller {
-    Caller { id: name.parse().unwrap(), account: request(account), via: "test".to_owned() }
-}
-
 fn narrow(name: &str) -> Caller {
     let allow = json!({"eventCodes": ["a"], "tasks": ["mine"], "targets": ["sqs:mine"]});
     caller(name, &json!({"role": "OPERATOR", "allow": allow}))

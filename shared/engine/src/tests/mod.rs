@@ -1,15 +1,24 @@
 //! The decisions, case by case, on an engine whose stream and timers run only when a test says so.
 
 mod access;
+mod attempts;
+mod claims;
+mod conductor;
+mod explanations;
+mod files;
+mod keys;
 mod long_windows;
+mod publishing;
 mod quorum;
+mod replays;
 mod retries;
 mod runs;
+mod schedules;
+mod signatures;
 mod task_steps;
 mod waits;
 mod workflows;
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use futures::executor::block_on;
@@ -23,11 +32,12 @@ use waitpoint_validation::workflow::Workflow;
 use waitpoint_validation::{Json, LocalTime, Request, Stamp};
 
 use crate::definitions::Spec;
+use crate::ports::Item;
 use crate::runs::Run;
-use crate::storage::records::due_at;
+use crate::storage::{due_at, key_of};
 use crate::test_world::{State, World};
 use crate::waits::Wait;
-use crate::{Caller, Engine, Id, Ports, Result, Settings};
+use crate::{Caller, Engine, Id, Result, Settings};
 
 /// Far more wake-ups than any test causes.
 const ROUNDS: usize = 100;
@@ -50,6 +60,15 @@ fn id(record: &Value) -> &str {
     record["id"].as_str().unwrap()
 }
 
+fn with(mut object: Value, fields: Value) -> Value {
+    object.as_object_mut().unwrap().extend(fields.as_object().cloned().unwrap());
+    object
+}
+
+fn caller(name: &str, account: &Value) -> Caller {
+    Caller { id: name.parse().unwrap(), account: request(account), via: "test".to_owned() }
+}
+
 /// A match for each of the one-letter codes.
 fn codes(letters: &str) -> Value {
     letters.chars().map(|code| json!({"eventCode": code})).collect()
@@ -65,13 +84,14 @@ impl Rig {
     }
 
     fn on(state: State) -> Self {
-        let world = World(Arc::new(state.into()));
-        let port = Arc::new(world.clone());
-        let mut ports = Ports::new(port.clone(), port.clone(), port.clone());
-        ports.sender = Some(port.clone());
-        ports.lister = Some(port);
-        let settings = Settings { settle_on_publish: false, ..Settings::single_process() };
-        Self { world, engine: Engine::new(ports, settings), admin: Caller::admin() }
+        let world = World::of(state);
+        let engine =
+            world.engine(Settings { settle_on_publish: false, ..Settings::single_process() });
+        Self { world, engine, admin: Caller::admin() }
+    }
+
+    fn item(&self, id: &str) -> Item {
+        self.state().items[&key_of(&Id::parse(id).unwrap())].clone()
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -79,7 +99,7 @@ impl Rig {
     }
 
     fn pass(&self, seconds: u64) {
-        self.state().now += seconds * 1_000_000;
+        self.world.pass(Duration::from_secs(seconds));
     }
 
     /// Hands over the changes so far, but none that they cause.

@@ -6,11 +6,6 @@ fn step(name: &str, sources: &str) -> Value {
     json!({"name": name, "sources": codes(sources), "actions": [webhook("gone")]})
 }
 
-fn with(mut step: Value, field: &str, value: impl Into<Value>) -> Value {
-    step[field] = value.into();
-    step
-}
-
 fn run(steps: &[Value], events: &str) -> Rig {
     let rig = Rig::new();
     rig.save_workflow(&json!({"steps": steps}));
@@ -36,7 +31,7 @@ fn a_skip_event_goes_where_on_skip_sends_it() {
         ("PASS_ON", step("second", "b"), "s1", "SUCCEEDED SKIPPED SKIPPED SKIPPED"),
         (
             "PASS_ON",
-            with(step("second", "s"), "skipOn", codes("s")),
+            with(step("second", "s"), json!({"skipOn": codes("s")})),
             "s1",
             "SUCCEEDED SKIPPED SKIPPED SKIPPED",
         ),
@@ -44,7 +39,7 @@ fn a_skip_event_goes_where_on_skip_sends_it() {
         ("FINISH", step("second", "s"), "s1", "SUCCEEDED SKIPPED SKIPPED SKIPPED"),
         ("FINISH", step("second", "b"), "a1 b1 c1", "SUCCEEDED SUCCEEDED SUCCEEDED SUCCEEDED"),
     ] {
-        let first = with(with(step("first", "a"), "skipOn", codes("s")), "onSkip", on_skip);
+        let first = with(step("first", "a"), json!({"skipOn": codes("s"), "onSkip": on_skip}));
         let rig = run(&[first, second, step("third", "c")], events);
         assert_eq!(course(&rig.flow()), expected, "{on_skip} {events}");
     }
@@ -52,7 +47,7 @@ fn a_skip_event_goes_where_on_skip_sends_it() {
 
 #[test]
 fn finish_leaves_the_earlier_steps_as_they_ended() {
-    let second = with(with(step("second", "b"), "skipOn", codes("s")), "onSkip", "FINISH");
+    let second = with(step("second", "b"), json!({"skipOn": codes("s"), "onSkip": "FINISH"}));
     let rig = run(&[step("first", "a"), second, step("third", "c")], "a1 s1");
     assert_eq!(course(&rig.flow()), "SUCCEEDED SUCCEEDED SKIPPED SKIPPED");
 }
@@ -60,7 +55,7 @@ fn finish_leaves_the_earlier_steps_as_they_ended() {
 #[test]
 fn a_timeout_counts_from_the_event_that_ended_the_step_before() {
     for (seconds, expected) in [(15, "SUCCEEDED"), (5, "TIMED_OUT")] {
-        let last = with(step("third", "c"), "timeoutSeconds", seconds);
+        let last = with(step("third", "c"), json!({"timeoutSeconds": seconds}));
         let rig = run(&[step("first", "a"), step("second", "b"), last], "a1 b1 c1");
         assert_eq!(rig.flow()["status"], expected);
     }
@@ -68,7 +63,7 @@ fn a_timeout_counts_from_the_event_that_ended_the_step_before() {
 
 #[test]
 fn an_event_at_the_very_deadline_ends_its_step_like_any_other() {
-    let within = |name, code| with(step(name, code), "timeoutSeconds", 15);
+    let within = |name, code| with(step(name, code), json!({"timeoutSeconds": 15}));
     let rig = run(&[step("first", "a"), within("second", "b"), within("third", "c")], "a1");
     let wait = rig.stored_wait(rig.flow()["steps"][1]["waitId"].as_str().unwrap());
     rig.send_at("b1", stamp(&wait["deadline"]));
@@ -79,7 +74,7 @@ fn an_event_at_the_very_deadline_ends_its_step_like_any_other() {
 
 #[test]
 fn a_repeated_event_starts_a_run_even_if_a_crash_left_the_first_runs_pointers() {
-    let rig = run(&[with(step("first", "abc"), "combine", "ALL")], "a1");
+    let rig = run(&[with(step("first", "abc"), json!({"combine": "ALL"}))], "a1");
     let before = rig.state().items.clone();
     rig.send("b1");
     rig.catch_up();
@@ -91,9 +86,9 @@ fn a_repeated_event_starts_a_run_even_if_a_crash_left_the_first_runs_pointers() 
 
 #[test]
 fn a_step_that_is_passed_over_moves_no_window() {
-    let skips = |name, sources| with(step(name, sources), "skipOn", codes("s"));
-    let back = with(with(skips("second", "b"), "lookbackSeconds", 60), "onSkip", "PASS_ON");
-    let passed = with(step("third", "d"), "onSkip", "NEXT");
+    let skips = |name, sources| with(step(name, sources), json!({"skipOn": codes("s")}));
+    let back = with(skips("second", "b"), json!({"lookbackSeconds": 60, "onSkip": "PASS_ON"}));
+    let passed = with(step("third", "d"), json!({"onSkip": "NEXT"}));
     let rig = run(&[step("first", "a"), back, passed, step("last", "c")], "s1 c1 a1");
     assert_eq!(course(&rig.flow()), "SUCCEEDED SUCCEEDED SKIPPED SKIPPED SUCCEEDED");
     assert_eq!(last_message(&rig)["steps"]["third"]["event"]["summary"], "s1");
@@ -101,8 +96,8 @@ fn a_step_that_is_passed_over_moves_no_window() {
 
 #[test]
 fn lookback_takes_no_event_a_second_time() {
-    let again = with(step("second", "as"), "lookbackSeconds", 60);
-    let first = with(with(step("first", "a"), "skipOn", codes("s")), "onSkip", "NEXT");
+    let again = with(step("second", "as"), json!({"lookbackSeconds": 60}));
+    let first = with(step("first", "a"), json!({"skipOn": codes("s"), "onSkip": "NEXT"}));
     for (events, expected) in
         [("a1", "RUNNING SUCCEEDED WAITING"), ("s1", "RUNNING SKIPPED WAITING")]
     {
@@ -124,21 +119,22 @@ fn a_step_takes_only_events_with_the_runs_key() {
 
 #[test]
 fn a_first_step_gathers_its_events_until_its_timeout() {
-    let both = with(with(step("first", "ab"), "combine", "ALL"), "timeoutSeconds", 15);
+    let both = with(step("first", "ab"), json!({"combine": "ALL", "timeoutSeconds": 15}));
     for (events, expected) in [
         ("a1", "RUNNING WAITING PENDING"),
         ("a1 c1 b1", "TIMED_OUT TIMED_OUT PENDING"),
         ("b1 a1", "RUNNING SUCCEEDED WAITING"),
         ("b1 a1 d1 c1", "SUCCEEDED SUCCEEDED SUCCEEDED"),
     ] {
-        let second = with(step("second", "cd"), "combine", "ALL");
+        let second = with(step("second", "cd"), json!({"combine": "ALL"}));
         assert_eq!(course(&run(&[both.clone(), second], events).flow()), expected, "{events}");
     }
 }
 
 #[test]
 fn a_first_step_admits_what_is_queued_before_it_times_out() {
-    let rig = run(&[with(with(step("first", "ab"), "combine", "ALL"), "timeoutSeconds", 15)], "a1");
+    let rig =
+        run(&[with(step("first", "ab"), json!({"combine": "ALL", "timeoutSeconds": 15}))], "a1");
     rig.send("b1");
     rig.state().changes.clear();
     rig.pass(60);
@@ -151,7 +147,7 @@ fn a_first_steps_lookback_ends_at_the_event_that_started_it() {
     for (earlier, expected) in [("b0", "SUCCEEDED"), ("", "RUNNING")] {
         let rig = Rig::new();
         rig.send(earlier);
-        let both = with(with(step("first", "ab"), "combine", "ALL"), "lookbackSeconds", 60);
+        let both = with(step("first", "ab"), json!({"combine": "ALL", "lookbackSeconds": 60}));
         rig.save_workflow(&json!({"steps": [both]}));
         rig.send("a1");
         let in_flight = std::mem::take(&mut rig.state().changes);
@@ -185,7 +181,7 @@ fn a_message_has_every_earlier_step_even_if_they_are_too_large_to_store_in_it() 
 
 #[test]
 fn a_first_step_that_its_own_event_completes_does_not_look_back() {
-    let both = with(with(step("first", "aa"), "combine", "ALL"), "lookbackSeconds", 60);
+    let both = with(step("first", "aa"), json!({"combine": "ALL", "lookbackSeconds": 60}));
     assert_eq!(course(&run(&[both], "a1").flow()), "SUCCEEDED SUCCEEDED");
 }
 
@@ -193,7 +189,7 @@ fn a_first_step_that_its_own_event_completes_does_not_look_back() {
 #[test]
 fn a_run_makes_no_second_wait_while_its_first_is_not_yet_readable() {
     let rig = Rig::new();
-    rig.save_workflow(&json!({"steps": [with(step("first", "ab"), "combine", "ALL")]}));
+    rig.save_workflow(&json!({"steps": [with(step("first", "ab"), json!({"combine": "ALL"}))]}));
     rig.send("a1");
     rig.stream_once();
     let take_waits = || -> Vec<_> {

@@ -11,6 +11,7 @@ from .chaos import Chaos
 from .deployment import Deployment
 from .dynamo import Dynamo, Faults, KillAfterPut
 from .functions import Pool
+from .hindrances import Hindrances
 from .proxy import Proxy
 from .triggers import Triggers
 from .usage import Usage
@@ -92,6 +93,8 @@ class Control:
                     faults.kill_after_put = KillAfterPut(binary, prefix)
                 case "chaos", {"rate": float(rate), "seed": int(seed)}:
                     faults.chaos = Chaos(rate, seed)
+                case "hindrances", {"rate": float(rate), "seed": int(seed)}:
+                    faults.hindrances = Hindrances(rate, seed)
                 case _:
                     raise ValueError(f"there is no fault {json.dumps(dict([fault]))}")
         return faults

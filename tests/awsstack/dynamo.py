@@ -4,6 +4,7 @@ import json
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from . import capacity
@@ -11,6 +12,7 @@ from .calls import Call
 from .chaos import Chaos
 from .deployment import Table
 from .emulators import Emulators, Reply
+from .hindrances import Answer, Hindrances
 from .sandbox import Sandbox
 from .usage import Usage
 
@@ -28,6 +30,7 @@ class Faults:
     index_lag: float = 0
     kill_after_put: KillAfterPut | None = None
     chaos: Chaos | None = None
+    hindrances: Hindrances | None = None
 
 
 def _written(call: Call) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -52,15 +55,16 @@ class Dynamo:
 
     async def handle(self, call: Call, headers: Mapping[str, str], sandbox: Sandbox | None) -> Reply:
         """Only a sandbox's requests are metered and disturbed: a test's own look at the table is free."""
-        chaos = self.faults.chaos
-        if not (chaos and sandbox):
-            return await self._answer(call, headers, sandbox)
-        await chaos.strike("request", sandbox, self._usage.mishaps)
-        reply = await self._answer(call, headers, sandbox)
-        await chaos.strike("answer", sandbox, self._usage.mishaps)
-        return reply
+        chaos, hindrances, tally = self.faults.chaos, self.faults.hindrances, self._usage.mishaps
+        send = partial(self._answer, headers=headers, sandbox=sandbox)
+        if chaos and sandbox:
+            await chaos.strike("request", sandbox, tally)
+        status, answer = await (hindrances.answer(call, send, tally) if hindrances and sandbox else send(call))
+        if chaos and sandbox:
+            await chaos.strike("answer", sandbox, tally)
+        return Reply(status, {"Content-Type": "application/x-amz-json-1.0"}, json.dumps(answer).encode())
 
-    async def _answer(self, call: Call, headers: Mapping[str, str], sandbox: Sandbox | None) -> Reply:
+    async def _answer(self, call: Call, headers: Mapping[str, str], sandbox: Sandbox | None) -> Answer:
         if sandbox:
             self._usage.requests[call.operation] += 1
         if sandbox and call.operation in capacity.READS | capacity.WRITES:
@@ -74,14 +78,14 @@ class Dynamo:
                 await self._kill_if_asked(sandbox, call.request)
         if status == 200 and self.faults.index_lag and "IndexName" in call.request:
             self._hide_recent(call.request["TableName"], answer)
-        return Reply(status, {"Content-Type": "application/x-amz-json-1.0"}, json.dumps(answer).encode())
+        return status, answer
 
-    async def _send(self, call: Call, headers: Mapping[str, str]) -> tuple[int, dict[str, Any]]:
+    async def _send(self, call: Call, headers: Mapping[str, str]) -> Answer:
         body = json.dumps(call.request, ensure_ascii=False, separators=(",", ":")).encode()
         reply = await self._emulators.forward("dynamodb", "POST", "/", headers, body)
         return reply.status, json.loads(reply.body)
 
-    async def _metered(self, call: Call, headers: Mapping[str, str]) -> tuple[int, dict[str, Any]]:
+    async def _metered(self, call: Call, headers: Mapping[str, str]) -> Answer:
         """Asks for what the meter needs, and takes out of the answer what the caller did not ask for."""
         wants_capacity = call.request.get("ReturnConsumedCapacity", "NONE") != "NONE"
         if not wants_capacity:

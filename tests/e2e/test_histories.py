@@ -18,7 +18,7 @@ def test_the_promises_hold_through_kills_of_the_server(launch, receiver):
 
 
 @pytest.mark.hosts("stack")
-def test_the_promises_hold_while_functions_die_freeze_and_lose_answers(launch, receiver):
+def test_the_promises_hold_while_functions_die_and_dynamodb_hinders_them(launch, receiver):
     ordeals.disturb_the_functions(launch(loopback_allowed()), receiver, answers=200)
 
 

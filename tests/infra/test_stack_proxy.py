@@ -1,20 +1,12 @@
-"""The proxy holds functions to their policy, charges them as DynamoDB does, and injects faults."""
+"""The proxy holds functions to their policy, and charges them as DynamoDB does."""
 
 import json
 
 import pytest
 
-from .harness import process_state
+from .rows import group_query, item, key
 
 ABSENT = {"ConditionExpression": "attribute_not_exists(pk)"}
-
-
-def key(name):
-    return {"pk": {"S": name}}
-
-
-def item(name, size=0, **texts):
-    return key(name) | {"b": {"S": "x" * size}} | {field: {"S": text} for field, text in texts.items()}
 
 
 def denied(stack):
@@ -25,16 +17,6 @@ def spent(stack):
     usage = stack.control("usage", method="GET")
     stack.control("usage", method="DELETE")
     return usage["readUnits"], usage["writeUnits"]
-
-
-def group_query(stack, group):
-    values = {":g": {"S": group}}
-    return {
-        "TableName": stack.table,
-        "IndexName": "group",
-        "KeyConditionExpression": "g = :g",
-        "ExpressionAttributeValues": values,
-    }
 
 
 def test_a_denial_is_reported_and_survives_a_reset(stack):
@@ -136,38 +118,3 @@ def test_refused_writes_are_charged_and_transactions_cost_double(stack):
     assert spent(stack) == (0, 2 + 6)
     asked = stack.dynamodb("PutItem", **blocked, ReturnValuesOnConditionCheckFailure="ALL_OLD")
     assert asked["body"]["Item"] == item("blocker", 2500)
-
-
-def test_a_lagging_index_hides_new_items_that_the_table_shows(stack):
-    client = stack.client("dynamodb")
-    stack.control("faults", {"indexLagSeconds": 3600})
-    client.put_item(TableName=stack.table, Item=item("fresh", g="lagging"))
-    assert client.query(**group_query(stack, "lagging"))["Items"] == []
-    assert "Item" in client.get_item(TableName=stack.table, Key=key("fresh"))
-    stack.control("faults", {"indexLagSeconds": 0.000001})
-    assert client.query(**group_query(stack, "lagging"))["Count"] == 1
-
-
-def test_a_function_can_be_killed_once_between_a_put_and_its_answer(stack):
-    stack.control("faults", {"killAfterPut": {"function": "web", "pkPrefix": "evt_"}})
-    assert stack.dynamodb("PutItem", TableName=stack.table, Item=item("wait_1"))["status"] == 200
-    pid = stack.invoke("web", {})["pid"]
-    put = {"TableName": stack.table, "Item": item("evt_1")}
-    call = {"aws": {"service": "dynamodb", "target": "DynamoDB_20120810.PutItem", "body": put}}
-    assert stack.invoke("web", call, status=500)["errorType"] == "Runtime.ExitError"
-    assert process_state(pid) is None
-    assert "Item" in stack.dynamodb("GetItem", TableName=stack.table, Key=key("evt_1"))["body"]
-    assert stack.invoke("web", call)["status"] == 200
-
-
-@pytest.mark.parametrize(
-    ("route", "body"),
-    [
-        ("faults", {"indexLag": 2}),
-        ("faults", {"killAfterPut": {"function": "nobody", "pkPrefix": ""}}),
-        ("stream", {"mode": "stop"}),
-        ("schedules", {"pause": True}),
-    ],
-)
-def test_a_mistyped_command_is_refused(stack, route, body):
-    assert json.dumps(body) in stack.control(route, body, status=400)["message"]

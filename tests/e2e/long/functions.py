@@ -7,5 +7,5 @@ from support.profiles import loopback_allowed
 
 
 @pytest.mark.hosts("stack", "stream")
-def test_functions_that_die_freeze_and_lose_answers(launch, receiver):
+def test_functions_that_die_and_that_dynamodb_hinders(launch, receiver):
     print(dict(disturb_the_functions(launch(loopback_allowed()), receiver, answers=1500)))

@@ -4,6 +4,8 @@ import signal
 import time
 from collections import Counter
 
+from awsstack.chaos import MISHAPS
+from awsstack.hindrances import HINDRANCES
 from support.common import eventually
 from support.history.clients import Clients
 from support.hosts import Host, Stack
@@ -45,12 +47,15 @@ def kill_the_server(host: Host, receiver: Receiver, kills: int) -> Counter[str]:
 
 
 def disturb_the_functions(host: Stack, receiver: Receiver, answers: int) -> Counter[str]:
-    clients = Clients(host, receiver)
-    host.control("faults", {"chaos": {"rate": 0.02, "seed": 1}})
+    clients, odds = Clients(host, receiver), {"rate": 0.02, "seed": 1}
+    host.control("faults", {"chaos": odds, "hindrances": odds})
     with clients.running(8):
         while clients.acknowledged < answers:
             after(clients, 20)
     host.control("faults", {})
-    mishaps = Counter(host.usage()["mishaps"])
-    assert {name.split()[0] for name in mishaps} == {"drop", "delay", "freeze", "kill"}, mishaps
-    return checked(clients) + mishaps
+    counted = host.usage()["mishaps"]
+    faults = {name: counted.get(name, 0) for name in [*MISHAPS, *HINDRANCES]}
+    print("", *(f"{count:6} {name}" for name, count in faults.items()), sep="\n")
+    tally = checked(clients)
+    assert all(faults.values()), f"some kind of fault never happened: {faults}"
+    return tally

@@ -11,17 +11,39 @@ from support.client import Client
 from support.common import eventually, has
 from support.conductor import Conductor
 from support.files import run_task
-from support.formats import FOLDER, answer, read_export, shop, within
+from support.formats import (
+    CROWD,
+    CROWD_SIZE,
+    FOLDER,
+    FORMAT,
+    KINDS,
+    SLOWEST_RETRY_SECONDS,
+    answer,
+    kinds_in,
+    read_export,
+    shop,
+    within,
+)
 from support.hosts import Settings
 
 FORMATS = sorted({archive.name.split("-")[0] for archive in FOLDER.iterdir()})
 
 
+def unpack(version, kind, directory):
+    with tarfile.open(FOLDER / f"{version}-{kind}.tar.xz") as archive:
+        archive.extractall(directory, filter="tar")
+
+
+@pytest.mark.hosts("local", "stack")
+def test_this_formats_sample_holds_every_kind_of_record_that_the_source_names(kind, tmp_path):
+    unpack(FORMAT, kind, tmp_path)
+    assert kinds_in(kind, tmp_path) == KINDS
+
+
 @pytest.fixture(params=FORMATS)
 def opened(request, kind, tmp_path):
     """Loopback is not allowed, so the webhooks in the store reach nobody."""
-    with tarfile.open(FOLDER / f"{request.param}-{kind}.tar.xz") as archive:
-        archive.extractall(tmp_path, filter="tar")
+    unpack(request.param, kind, tmp_path)
     notes = json.loads((tmp_path / "notes.json").read_text())
     with shop(kind, tmp_path, Settings()) as (host, endpoint):
         host.clock.advance_to(notes["time"], 1)
@@ -44,11 +66,15 @@ def test_a_released_store_reads_as_it_did_and_its_work_goes_on(opened, kind):
     for path, recorded in notes["answers"].items():
         assert recorded and within(recorded, answer(api, path)) == recorded, path
 
+    assert api.get("/v1/status").expect(200)["setAsideRecords"] == 1
+    host.clock.advance(SLOWEST_RETRY_SECONDS)
     if kind == "stack":
-        assert api.get("/v1/status").expect(200)["setAsideRecords"] == 1
-        host.clock.advance(600)
         host.control("schedules", {})
         has(flows.ended(api, notes["scan"]), status="SUCCEEDED")
+    else:
+        # A list settles no wait, so these are the work of the job and of the note that set a wait aside.
+        api.listed("/v1/waits", CROWD_SIZE, eventCode=CROWD, status="RESUMED", limit=200)
+        has(api.listed("/v1/waits", 1, eventCode="missed", status="RESUMED")[0], id=notes["aside"]["id"])
 
     operator, both = Client(host.url, notes["operator"]), api.wait("both")
     operator.publish("right")

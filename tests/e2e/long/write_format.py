@@ -1,34 +1,55 @@
 """Writes this version's stores into tests/e2e/formats. Run it once for a new format, and never for a released one."""
 
 import json
-import re
+import shutil
 import tarfile
 
 import pytest
 
-from support import flows
+from support import backups, flows
 from support.aws import client
-from support.common import ROOT, eventually
+from support.common import eventually, in_parallel
 from support.conductor import Conductor, action, task
 from support.files import run_task
-from support.formats import FOLDER, QUEUE, answer, shop
+from support.formats import CROWD, CROWD_SIZE, FOLDER, FORMAT, KINDS, QUEUE, answer, kinds_in, shop
 from support.hosts import Local
 from support.profiles import loopback_allowed
 from support.story import DEFINITIONS, account, tell
 
-ENGINE = ROOT / "shared/engine/src"
-FORMAT = re.search(r"FORMAT: u32 = (\d+)", (ENGINE / "storage/records.rs").read_text())[1]
-# `step` only names a part of a run.
-KINDS = set(re.findall(r'^ +\w+ = "(\w+)",$', (ENGINE / "id.rs").read_text(), re.MULTILINE)) - {"step"}
 # The test clock cannot go back, so the stores are written in the future, and nothing in them has expired.
 WRITTEN_AT = "2090-01-01T00:00:00.000000Z"
 LISTS = [*DEFINITIONS, "events", "waits", "approvals", "runs", "deliveries", "audit", "event-sources/returns/events"]
+
+
+def set_a_wait_aside(host):
+    """`serve` sets aside only what it fails on, so a wait is damaged for as long as it takes to miss its event.
+
+    Once it is mended, nothing but the note that it was set aside will resume it.
+    """
+    whole, damaged = b'"to be damaged"', b'"to be damaged?'
+
+    def restart_with(old, new):
+        host.stop()
+        backups.overwrite(host.data, old, new)
+        host.start()
+
+    def is_at_its_slowest():
+        host.clock.advance(60)
+        return host.api.get("/v1/status").expect(200)["setAside"][0]["attempts"] >= 10
+
+    wait = host.api.wait("missed", idempotencyKey=json.loads(whole))
+    restart_with(whole, damaged)
+    host.api.publish("missed")
+    eventually(is_at_its_slowest, "the retries to slow down")
+    restart_with(damaged, whole)
+    return wait
 
 
 def fill(host, endpoint, receiver):
     """Gives what the test needs to carry on where this stops."""
     api, conductor = host.api, Conductor(host.api)
     story = tell(host, receiver)
+    aside = set_a_wait_aside(host) if isinstance(host, Local) else None
     # Enough for the embedded store to write a table file, beside its journal.
     for _ in range(3 if isinstance(host, Local) else 0):
         api.post("/v1/events/batch", {"events": [{"eventCode": "filler", "payload": "x" * 16_000}] * 100}).expect(200)
@@ -60,32 +81,37 @@ def fill(host, endpoint, receiver):
     return {
         "approver": story.user.key,
         "operator": clerk.key,
+        "aside": aside,
         "half": half,
         "probe": probe,
         "workflow": workflow,
     }, paths
 
 
-def export(host, endpoint, notes, directory):
-    """Catches the records that live only while work is under way."""
+def strand_work(host, endpoint, notes):
+    """Leaves the table with the records that live only while work is under way."""
     dynamodb, table = client("dynamodb", endpoint), host.info()["table"]
-    damaged = {
-        name: {"S": text} for name, text in {"pk": "evt_damaged", "sk": "#", "b": "{", "t": "1", "w": "1"}.items()
-    }
-    dynamodb.put_item(TableName=table, Item=damaged | {"f": {"N": FORMAT}})
+    key = {"pk": {"S": "evt_damaged"}, "sk": {"S": "#"}}
+    rest = {"b": {"S": "{"}, "t": {"S": "1"}, "w": {"S": "1"}, "f": {"N": FORMAT}}
+    dynamodb.put_item(TableName=table, Item=key | rest)
     host.invoke("wait-resume", {"replay": WRITTEN_AT}).expect(200)
     host.control("schedules", {})
     host.control("drain")
     host.control("stream", {"mode": "drop"})
     notes["scan"] = flows.start(host.api, notes["probe"])
 
-    def write():
-        pages = dynamodb.get_paginator("scan").paginate(TableName=table)
-        items = [item for page in pages for item in page["Items"] if item["pk"] != damaged["pk"]]
-        assert KINDS - {item["pk"]["S"].split("_")[0] for item in items} == set()
-        (directory / "table.json").write_text("".join(json.dumps({"Item": item}) + "\n" for item in items))
 
-    return write
+def export(host, endpoint, file):
+    pages = client("dynamodb", endpoint).get_paginator("scan").paginate(TableName=host.info()["table"])
+    items = [item for page in pages for item in page["Items"] if item["pk"]["S"] != "evt_damaged"]
+    file.write_text("".join(json.dumps({"Item": item}) + "\n" for item in items))
+
+
+def stop_during_a_job(host):
+    """A job takes an event to its waits a hundred at a time, and the server stops between two such slices."""
+    in_parallel(lambda _: host.api.wait(CROWD), range(CROWD_SIZE))
+    host.api.publish(CROWD)
+    host.stop()
 
 
 def anonymous(member):
@@ -99,12 +125,19 @@ def test_write_format(kind, tmp_path, receiver):
         if kind == "local":
             host.start()
         notes, paths = fill(host, endpoint, receiver)
-        finish = host.stop if kind == "local" else export(host, endpoint, notes, tmp_path)
+        if kind == "stack":
+            strand_work(host, endpoint, notes)
         eventually(lambda: not host.api.items("/v1/deliveries", status="PENDING"), "the deliveries")
         notes["answers"] = {path: answer(host.api, path) for path in paths}
+        if kind == "local":
+            stop_during_a_job(host)
+        else:
+            export(host, endpoint, tmp_path / "table.json")
         notes["time"] = host.clock.now().strftime("%Y-%m-%dT%H:%M:%S.%fZ")
-        finish()
     (tmp_path / "notes.json").write_text(json.dumps(notes))
-    with tarfile.open(FOLDER / f"{FORMAT}-{kind}.tar.xz", "w:xz") as archive:
+    sample = tmp_path / f"{FORMAT}-{kind}.tar.xz"
+    with tarfile.open(sample, "w:xz") as archive:
         for name in ("notes.json", "waitpoint" if kind == "local" else "table.json"):
             archive.add(tmp_path / name, name, filter=anonymous)
+    assert kinds_in(kind, tmp_path) == KINDS
+    shutil.copy(sample, FOLDER)

@@ -18,7 +18,8 @@ pytest.register_assert_rewrite("support")
 from support.browser import chromium, sign_in, watch  # noqa: E402
 from support.cli import Terminal  # noqa: E402
 from support.common import unique  # noqa: E402
-from support.conductor import Conductor  # noqa: E402
+from support.conductor import Conductor, action, task  # noqa: E402
+from support.definitions import Definitions  # noqa: E402
 from support.hosts import Settings, new_host  # noqa: E402
 from support.profiles import Profile  # noqa: E402
 from support.receiver import Receiver  # noqa: E402
@@ -85,6 +86,14 @@ def host(profile):
 
 
 @pytest.fixture
+def mended(host):
+    """Leaves a shared stack without the test's faults, however the test ends."""
+    yield
+    host.control("faults", {})
+    host.control("stream", {"mode": "run"})
+
+
+@pytest.fixture
 def launch(kind, tmp_path_factory):
     with ExitStack() as launched:
 
@@ -108,6 +117,12 @@ def conductor(api):
 
 
 @pytest.fixture
+def starting(conductor):
+    """An action that starts a workflow which does nothing."""
+    return action("start_workflow", name=conductor.register(task("rest", "WAIT")), input={"all": "${$}"})
+
+
+@pytest.fixture
 def code():
     return unique("test.event")
 
@@ -116,6 +131,11 @@ def code():
 def terminal():
     with Terminal() as terminal:
         yield terminal
+
+
+@pytest.fixture
+def files(terminal, api, tmp_path):
+    return Definitions(terminal, api, tmp_path)
 
 
 @pytest.fixture

@@ -6,7 +6,6 @@ from pathlib import Path
 import pytest
 
 from infra.cdk import PACKAGE, Symbolic, run
-from support.client import Client
 from support.common import DAY, ROOT, has
 from support.pages import blocks
 
@@ -45,8 +44,7 @@ def test_an_order_waits_for_its_payment_and_then_for_approval(app, host, api, aw
     [(_, properties)] = template.of_type("AWS::StepFunctions::StateMachine")
     definition = properties["DefinitionString"].replace("<ApiFunction.Arn>", host.info()["outputs"]["ApiFunctionArn"])
     machine = aws.state_machine(json.loads(definition))
-    api.put("/v1/accounts/release-manager", {"role": "APPROVER"}).expect(201)
-    manager = Client(host.url, api.post("/v1/accounts/release-manager/keys").expect(201)["key"])
+    manager = api.account("APPROVER", "release-manager")
 
     def order(name, decision):
         api.publish("order.paid", businessKey=name, payload={"amount": 4200})

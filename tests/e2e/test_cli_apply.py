@@ -4,10 +4,11 @@ import json
 
 import pytest
 
-from support.common import ROOT, has
-from support.conductor import Conductor, action
+from support.common import has
+from support.conductor import Conductor, action, started_by
 from support.conductor import task as conductor_task
 from support.definitions import Definitions
+from support.pages import blocks
 
 pytestmark = pytest.mark.hosts("local")
 
@@ -70,11 +71,6 @@ role: approver
 """
 
 
-@pytest.fixture
-def files(terminal, api, tmp_path):
-    return Definitions(terminal, api, tmp_path)
-
-
 def task(more="", config="{eventCode: NAME.ready}"):
     return f"kind: task\nname: NAME\nconfig: {config}\n{more}"
 
@@ -128,7 +124,7 @@ def test_conductors_definitions_are_exported_and_applied(files):
     assert files.effects(stdin=export) == ["UNCHANGED", "CREATED", "CREATED"]
     assert files.effects(stdin=export.replace("WAIT", "HUMAN").replace("> 1", "> 2")) == ["REPLACED"] * 3
     files.api.publish(files.name, payload={"n": 3})
-    started = conductor.executions(handler)[0]["actions"][0]["output"]["workflowId"]
+    started = started_by(conductor.executions(handler)[0])
     has(conductor.read(started)["tasks"][0], taskType="HUMAN")
 
     complaints = files.complaints(stdin=export.replace("> 1", ">").replace("WAIT", "FORK", 1))
@@ -139,7 +135,7 @@ def test_conductors_definitions_are_exported_and_applied(files):
 
 def test_the_manuals_example_applies(launch, terminal, tmp_path):
     files = Definitions(terminal, launch().api, tmp_path)
-    example = (ROOT / "docs/cli.md").read_text().split("```yaml\n")[1].split("```")[0]
+    example = blocks("cli.md", "yaml")[0]
     assert files.effects(stdin=example, GITHUB_HOOK_SECRET=SECRET) == ["CREATED"] * 3
 
 

@@ -10,12 +10,6 @@ from support.conductor import action, event_task, refused, started_by, statuses,
 pytestmark = pytest.mark.hosts("local", "stack")
 
 
-@pytest.fixture
-def starting(conductor):
-    """An action that starts a workflow which does nothing."""
-    return action("start_workflow", name=conductor.register(task("rest", "WAIT")), input={"all": "${$}"})
-
-
 def test_a_message_starts_a_workflow(conductor):
     sender = conductor.register(event_task(inputParameters={"order": "${workflow.input.order}"}))
     follower, event = conductor.register(task("rest", "WAIT")), f"conductor:{sender}:send"

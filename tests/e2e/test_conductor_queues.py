@@ -7,7 +7,7 @@ import pytest
 from support.aws import arn, client
 from support.brokers.nats import JetStream
 from support.common import eventually, has, unique
-from support.conductor import Conductor, action, event_task, refused, started_by, statuses, task
+from support.conductor import Conductor, event_task, refused, started_by, statuses
 from support.hosts import Settings
 
 pytestmark = pytest.mark.hosts("local", "stack")
@@ -17,11 +17,6 @@ def held(aws, url):
     """How many messages are visible in a queue, and how many have been received but not deleted."""
     counts = aws.sqs.get_queue_attributes(QueueUrl=url, AttributeNames=["All"])["Attributes"]
     return int(counts["ApproximateNumberOfMessages"]), int(counts["ApproximateNumberOfMessagesNotVisible"])
-
-
-@pytest.fixture
-def starting(conductor):
-    return action("start_workflow", name=conductor.register(task("rest", "WAIT")), input={"all": "${$}"})
 
 
 @pytest.mark.profile("targets")

@@ -5,14 +5,7 @@ import pytest
 from support.common import HOUR, has
 from support.conductor import action, event_task, started_by, task
 
-pytestmark = [pytest.mark.hosts("stack"), pytest.mark.profile("clock")]
-
-
-@pytest.fixture(autouse=True)
-def mend(host):
-    yield
-    host.control("faults", {})
-    host.control("stream", {"mode": "run"})
+pytestmark = [pytest.mark.hosts("stack"), pytest.mark.profile("clock"), pytest.mark.usefixtures("mended")]
 
 
 def test_a_task_completes_although_its_delivery_woke_nothing(host, conductor):

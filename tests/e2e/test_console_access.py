@@ -7,9 +7,9 @@ import signal
 import pytest
 
 from support import flows
-from support.browser import Session
 from support.common import HOUR, ROOT, has, unique
 from support.hosts import ADMIN_KEY
+from support.session import Session
 
 pytestmark = pytest.mark.hosts("local")
 

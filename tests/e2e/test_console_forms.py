@@ -6,10 +6,11 @@ import pytest
 from playwright.sync_api import expect
 
 from support import flows
-from support.browser import Session, press
+from support.browser import press
 from support.client import Client
 from support.common import has, unique
 from support.hosts import Settings
+from support.session import Session
 from support.signing import new_secret
 from support.story import BIG
 

@@ -143,11 +143,9 @@ def test_a_key_that_comes_out_empty_is_an_error(api, code, payload):
 def test_an_expression_does_not_get_round_the_allow_list(api, code):
     operator = api.account("OPERATOR", allow={"eventCodes": [code]})
     action = {"type": "publish", "eventCode": "${event.payload}"}
-    reply = operator.post("/v1/waits", {"eventCode": code, "notify": [action]})
-    reply.expect(201, 400, 403)
-    if reply.status == 201:
-        operator.publish(code, payload=f"{code}.forbidden")
-        api.delivery(reply.json, "DEAD")
+    wait = operator.wait(code, notify=[action])
+    operator.publish(code, payload=f"{code}.forbidden")
+    assert "allow.eventCodes" in api.delivery(wait, "DEAD")["lastError"]
     assert api.items("/v1/events", eventCode=f"{code}.forbidden") == []
 
 
@@ -167,3 +165,10 @@ def test_a_publish_action_is_checked_when_it_is_created(api, code):
     for bad in ({"eventCode": "conductor.message"}, {"eventCode": unique("a"), "paylod": 1}):
         request = {"eventCode": code, "notify": [{"type": "publish", **bad}]}
         api.post("/v1/waits", request).refuses(list(bad)[-1])
+
+
+def test_an_action_that_is_longer_once_stored_can_still_be_read(api, code):
+    payload = ",".join(["1e5"] * 4000)
+    body = f'{{"eventCode":"{code}","notify":[{{"type":"publish","eventCode":"b","payload":[{payload}]}}]}}'
+    wait = api.post("/v1/waits", body.encode()).expect(201)
+    has(api.read(wait), status="WAITING")

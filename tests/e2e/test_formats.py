@@ -10,7 +10,6 @@ from support.aws import client
 from support.client import Client
 from support.common import eventually, has
 from support.conductor import Conductor
-from support.files import run_task
 from support.formats import (
     CROWD,
     CROWD_SIZE,
@@ -88,7 +87,7 @@ def test_a_released_store_reads_as_it_did_and_its_work_goes_on(opened, kind):
     api.post("/v1/events", {"eventCode": "invoice.sent", "idempotencyKey": "1"}).expect(409)
     conductor.update(notes["workflow"], "review")
     has(conductor.ended(notes["workflow"]), status="COMPLETED")
-    has(run_task(api, notes["probe"]), status="SUCCEEDED")
+    has(flows.run_task(api, notes["probe"]), status="SUCCEEDED")
 
     eventually(lambda: api.get("/v1/status").expect(200)["setAsideRecords"] == 0, "nothing to be set aside")
     assert '"ERROR"' not in host.log.read_text()

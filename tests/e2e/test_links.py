@@ -4,11 +4,11 @@ from urllib.parse import urlencode
 
 import pytest
 
-from support.browser import Session
 from support.client import Http, path_of
 from support.common import has, unique
 from support.hosts import Settings
 from support.profiles import loopback_allowed
+from support.session import Session
 
 pytestmark = pytest.mark.hosts("local", "stack")
 

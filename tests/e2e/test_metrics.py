@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from infra.test_alarms import ALARMS, RUNBOOK, TOPIC, metrics
+from infra.alarms import ALARMS, RUNBOOK, TOPIC, metrics
 from support.common import HOUR, eventually
 from support.flows import task
 from support.profiles import loopback_allowed

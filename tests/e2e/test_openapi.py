@@ -9,11 +9,11 @@ from pathlib import Path
 import pytest
 
 from support.cli import finish, variables_of
-from support.common import ROOT
+from support.common import ROOT, TOOLS
 from support.hosts import clean_environment
 from support.pages import blocks
 
-TOOLS = Path(os.environ.get("WAITPOINT_TOOLS", ROOT / ".tools")) / "clients/bin"
+CLIENTS = TOOLS / "clients/bin"
 
 
 @pytest.mark.hosts("local", "stack")
@@ -28,7 +28,7 @@ def test_a_generated_client_runs_the_main_job(api, terminal, tmp_path, monkeypat
     Path("node_modules").symlink_to(ROOT / "tests/clients/node_modules")
     Path(file).write_text(*blocks("clients.md", language))
     [script] = [it for it in blocks("clients.md", "sh") if file in it]
-    variables = variables_of(api) | {"PATH": f"{TOOLS}{os.pathsep}{os.environ['PATH']}", "npm_config_offline": "true"}
+    variables = variables_of(api) | {"PATH": f"{CLIENTS}{os.pathsep}{os.environ['PATH']}", "npm_config_offline": "true"}
     out, err = finish(terminal.spawn(["sh", "-euc", script], variables))
     assert out.endswith("\nRESUMED 4200\n")
     # The Python generator leaves out what it cannot read, with only a warning.
@@ -39,7 +39,7 @@ def test_a_generated_client_runs_the_main_job(api, terminal, tmp_path, monkeypat
 def test_generated_requests_get_no_5xx_and_no_answer_outside_the_schema(tmp_path):
     report = tmp_path / "report.json"
     command = ["unshare", "--map-root-user", "--net", sys.executable, "-m", "support.fuzz", tmp_path]
-    command += [TOOLS / "schemathesis", "--report-json-path", report]
+    command += [CLIENTS / "schemathesis", "--report-json-path", report]
     result = subprocess.run(command, cwd=ROOT / "tests/e2e", env=clean_environment(), capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
     # A run in which everything is refused would pass too, and check only the shape of refusals.

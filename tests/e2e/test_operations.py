@@ -6,7 +6,7 @@ import pytest
 
 from support.clock import stamp
 from support.common import HOUR, eventually, has, unique
-from support.flows import Flow, cancel, child, define, start, task
+from support.flows import Flow, child, define, start, task
 from support.profiles import loopback_allowed
 from support.signing import new_secret
 
@@ -88,7 +88,7 @@ def test_the_audit_trail_says_who_did_what_with_which_key(host, api, code, recei
     name = task(admin, "WAIT_EVENT", {"eventCode": code}, notify=[receiver.action(secret=secret, on=["FAILED"])])
     run, wait, approval, spare = start(admin, name), admin.wait(code), api.ask(admin), api.ask(admin)
     for _ in range(2):
-        cancel(admin, run).expect(200)
+        admin.cancel(run).expect(200)
         admin.cancel(wait).expect(200)
         admin.cancel(spare).expect(200)
         admin.decide(approval, "REJECT").expect(200)

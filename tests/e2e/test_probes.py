@@ -8,8 +8,9 @@ from datetime import datetime
 import pytest
 
 from support.clock import stamp
-from support.common import DAY, HOUR, ROOT, at_once, eventually, has, unique
-from support.files import NOTIFYING_BUCKET, Inbox, Site, ended, everywhere, on, on_s3
+from support.common import DAY, HOUR, ROOT, at_once, eventually, has, in_parallel, unique
+from support.files import NOTIFYING_BUCKET, Inbox, Site, everywhere, on, on_s3
+from support.flows import ended
 
 
 @pytest.fixture(scope="module")
@@ -23,7 +24,7 @@ def sites(tmp_path_factory):
         return started[kind]
 
     yield site_of
-    at_once(lambda: None, *(site.close for site in started.values()))
+    in_parallel(Site.close, started.values())
 
 
 @pytest.fixture

@@ -1,12 +1,12 @@
 """Probes of an S3 that is played by the test, for what no emulator does."""
 
-from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
 from support.common import has
-from support.files import run_task, save_probe
+from support.flows import run_task, save_probe
+from support.gauges import memory_megabytes
 from support.hosts import Settings
 from support.receiver import Answer, Receiver
 
@@ -42,10 +42,6 @@ def token_of(request):
     return int(dict(parse_qsl(urlsplit(request.path).query)).get("continuation-token", 0))
 
 
-def peak_megabytes(host):
-    return int(Path(f"/proc/{host.process.pid}/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
-
-
 def test_a_listing_of_a_million_keys_stops_at_the_limit_in_flat_memory(host, s3):
     def thousand(request):
         first = token_of(request)
@@ -56,7 +52,7 @@ def test_a_listing_of_a_million_keys_stops_at_the_limit_in_flat_memory(host, s3)
     for limit in (10_000, 100_000):
         output = probe(host, filePattern="*.csv", maxScannedEntries=limit, scanTimeoutSeconds=600)["output"]
         has(output, scannedEntries=limit, stoppedBy="maxScannedEntries")
-        peaks.append(peak_megabytes(host))
+        peaks.append(memory_megabytes(host, "VmHWM"))
     assert len(s3.requests) < 120
     # The keys alone are 18 MB more.
     assert peaks[1] - peaks[0] < 10 and peaks[1] < 128, peaks

@@ -5,7 +5,9 @@ import time
 import pytest
 
 from support import flows
-from support.common import at_once, unique
+from support.client import path_of
+from support.common import at_once, has, unique
+from support.sources import Source
 
 pytestmark = pytest.mark.hosts("local", "stack")
 
@@ -16,15 +18,28 @@ def test_a_tasks_actions_are_not_shown_by_the_records_that_it_makes(api, approve
     assert "hunter2" not in approver.get(f"/v1/approvals/{approval['id']}").text
 
 
-def test_a_long_poll_does_not_show_a_claimed_event_of_another_code(api, code):
-    source, secret = unique("source"), unique("secret")
-    api.put(f"/v1/event-sources/{source}", {"eventCode": code}).expect(201)
-    wait = api.post("/v1/waits", {"eventSource": source}).expect(201)
-    reader = api.account("OPERATOR", allow={"eventCodes": [code]})
-    api.put(f"/v1/event-sources/{source}", {"eventCode": secret}).expect(200)
+def claim_of_a_moved_source(api):
+    """An open claim, an account that may read it, and the code that its source now holds, which that account lacks."""
+    source, secret = Source(api), unique("secret")
+    wait, reader = source.claim(), api.account("OPERATOR", allow={"eventCodes": [source.code]})
+    api.put(source.path, {"eventCode": secret}).expect(200)
+    reader.read(wait)
+    return wait, reader, secret
+
+
+def test_a_claimed_event_is_read_only_with_its_own_code(api):
+    wait, reader, secret = claim_of_a_moved_source(api)
+    api.publish(secret)
+    has(api.closed(wait), status="RESUMED")
+    reader.get(path_of(wait)).expect(403)
+
+
+def test_a_long_poll_does_not_show_a_claimed_event_of_another_code(api):
+    wait, reader, secret = claim_of_a_moved_source(api)
 
     def publish_during_the_poll():
+        # Nothing shows from outside that the server has taken the poll up.
         time.sleep(0.3)
         api.publish(secret)
 
-    at_once(lambda: reader.get(f"/v1/waits/{wait['id']}", waitSeconds=25).expect(403), publish_during_the_poll)
+    at_once(lambda: reader.get(path_of(wait), waitSeconds=25).expect(403), publish_during_the_poll)

@@ -4,14 +4,7 @@ import pytest
 
 from support.common import HOUR, at_once, eventually, has
 
-pytestmark = [pytest.mark.hosts("stack", "stream"), pytest.mark.profile("clock")]
-
-
-@pytest.fixture(autouse=True)
-def mend(host):
-    yield
-    host.control("faults", {})
-    host.control("stream", {"mode": "run"})
+pytestmark = [pytest.mark.hosts("stack", "stream"), pytest.mark.profile("clock"), pytest.mark.usefixtures("mended")]
 
 
 def resumed(api, key):

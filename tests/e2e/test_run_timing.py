@@ -7,13 +7,13 @@ import pytest
 import urllib3
 
 from support.common import DAY, HOUR, at_once, eventually, has
-from support.flows import Flow, cancel, child, ended, read, runs, start, statuses, task
+from support.flows import Flow, child, ended, runs, start, statuses, task
 
 pytestmark = [pytest.mark.hosts("local", "stack"), pytest.mark.profile("clock")]
 
 
 def pausing(api, run):
-    eventually(lambda: read(api, run)["steps"][0].get("attempts") == 2, "the first attempt to end")
+    eventually(lambda: api.read(run)["steps"][0].get("attempts") == 2, "the first attempt to end")
 
 
 @pytest.mark.parametrize("action", ["WAIT_EVENT", "WAIT_APPROVAL"])
@@ -22,14 +22,14 @@ def test_a_waiting_task_uses_its_own_timeout_and_never_the_tasks(host, api, appr
     limited = task(api, action, config | {"timeoutSeconds": HOUR}, taskTimeoutSeconds=1)
     run, patient = start(api, limited), start(api, task(api, action, config, taskTimeoutSeconds=1))
     host.clock.advance(HOUR // 2)
-    has(read(api, run), status="RUNNING")
+    has(api.read(run), status="RUNNING")
     host.clock.advance(HOUR)
     [late] = runs(api, limited, 1, status="TIMED_OUT")
     assert statuses(late) == ["TIMED_OUT"] and late["error"]
     has(child(api, run), status="TIMED_OUT")
     host.clock.advance(40 * DAY)
-    has(read(api, patient), status="RUNNING")
-    cancel(api, patient).expect(200)
+    has(api.read(patient), status="RUNNING")
+    api.cancel(patient).expect(200)
 
 
 def test_a_failed_attempt_is_tried_again_after_the_delay(host, api, code):
@@ -38,10 +38,10 @@ def test_a_failed_attempt_is_tried_again_after_the_delay(host, api, code):
     pausing(api, run)
     api.put(f"/v1/accounts/{code}", {"role": "APPROVER"}).expect(201)
     host.clock.advance(HOUR // 2)
-    assert "approvalId" not in read(api, run)["steps"][0]
+    assert "approvalId" not in api.read(run)["steps"][0]
     host.clock.advance(HOUR)
     api.listed("/v1/approvals", 1, approver=code, status="WAITING")
-    assert code in read(api, run)["log"][0]["message"]
+    assert code in api.read(run)["log"][0]["message"]
 
 
 def test_a_run_fails_when_its_retries_are_used_up(api, code, receiver):
@@ -67,7 +67,7 @@ def test_a_run_can_be_cancelled_between_two_attempts(host, api, code):
     run = start(api, name)
     host.clock.advance(HOUR + 1)
     pausing(api, run)
-    has(cancel(api, run).expect(200), status="CANCELLED")
+    has(api.cancel(run).expect(200), status="CANCELLED")
 
 
 def test_an_open_run_keeps_its_events_past_their_retention(host, api, receiver):

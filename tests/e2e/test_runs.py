@@ -5,7 +5,7 @@ import json
 import pytest
 
 from support.common import at_once, has, ids, unique
-from support.flows import Flow, cancel, child, define, ended, read, runs, start, statuses, task
+from support.flows import Flow, child, define, ended, runs, start, statuses, task
 
 pytestmark = pytest.mark.hosts("local", "stack")
 
@@ -48,19 +48,19 @@ def test_a_run_and_its_record_are_cancelled_together(api, approver, code, action
     config = {"eventCode": code, "allowedOperatorIds": [approver.name]}
     run = start(api, task(api, action, config, retries=2, retryDelaySeconds=0))
     record = child(api, run)
-    (cancel(api, run) if through == "run" else api.cancel(record)).expect(200)
+    (api.cancel(run) if through == "run" else api.cancel(record)).expect(200)
     cancelled = ended(api, run)
     assert (cancelled["status"], statuses(cancelled)) == ("CANCELLED", ["CANCELLED"])
     has(api.read(record), status="CANCELLED")
-    assert cancel(api, run).expect(200) == cancelled
+    assert api.cancel(run).expect(200) == cancelled
 
 
 @pytest.mark.hosts("local", "stack", "stream")
 def test_a_run_that_an_event_has_won_cannot_be_cancelled(api, code):
     run = start(api, task(api, "WAIT_EVENT", {"eventCode": code}))
     api.publish(code)
-    cancel(api, run).expect(409)
-    has(read(api, run), status="SUCCEEDED")
+    api.cancel(run).expect(409)
+    has(api.read(run), status="SUCCEEDED")
 
 
 def test_the_tasks_and_the_requests_actions_are_told_the_outcome(api, code, receiver):
@@ -72,7 +72,7 @@ def test_the_tasks_and_the_requests_actions_are_told_the_outcome(api, code, rece
     assert bodies[:2] == ["task SUCCEEDED", "wait"]
     has(bodies[2], type="run.succeeded")
     has(bodies[2]["data"], id=run["id"], name=name, input=7, output={"event": event, "events": None})
-    assert len(read(api, run)["deliveries"]) == 2
+    assert len(api.read(run)["deliveries"]) == 2
     assert receiver.root not in api.get(f"/v1/tasks/{name}").text + api.get(f"/v1/tasks/{name}/versions").text
 
 
@@ -108,11 +108,11 @@ def test_an_operator_sees_no_input_output_or_log_anywhere(api, code, receiver):
     api.publish(code, businessKey=code)
     seen = [run, ended(operator, run), *runs(operator, name, 1), receiver.received()[0].json["data"]]
     seen.append(operator.post(f"/v1/tasks/{name}/runs", request).expect(200))
-    seen.append(cancel(operator, start(operator, name, input="private-input")).expect(200))
+    seen.append(operator.cancel(start(operator, name, input="private-input")).expect(200))
     seen += [item["record"] for item in operator.listed("/v1/timeline", 5, key=code) if item["kind"] == "run"]
     assert len(seen) == 8 and not any(PRIVATE & set(view) for view in seen)
     assert "private-input" not in json.dumps(seen)
-    assert all(read(api, run)[field] for field in PRIVATE)
+    assert all(api.read(run)[field] for field in PRIVATE)
 
 
 def test_an_operator_uses_only_its_tasks_and_cancels_only_its_runs(api, code):
@@ -123,8 +123,8 @@ def test_an_operator_uses_only_its_tasks_and_cancels_only_its_runs(api, code):
     operator.get(f"/v1/runs/{hidden['id']}").expect(403)
     operator.post("/v1/waits", {"eventCode": "own.a", "notify": [{"type": "runTask", "task": other}]}).expect(403)
     assert ids(operator.listed("/v1/runs", 1, status="RUNNING")) == [visible["id"]]
-    cancel(operator, visible).expect(403)
-    cancel(operator, start(operator, allowed)).expect(200)
+    operator.cancel(visible).expect(403)
+    operator.cancel(start(operator, allowed)).expect(200)
     unreadable = api.publish(unique("private"))
     operator.post(f"/v1/tasks/{allowed}/runs", {"inboundEventId": unreadable["id"]}).expect(400, 403)
 

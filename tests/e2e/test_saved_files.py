@@ -5,7 +5,6 @@ import json
 import pytest
 
 from support.common import has
-from support.definitions import Definitions
 
 pytestmark = pytest.mark.hosts("local")
 
@@ -32,11 +31,6 @@ SLIPS = [
     (b'{"a": NaN}', "no NaN"),
     ("{“a”: 1}".encode(), "straight double quotes"),
 ]
-
-
-@pytest.fixture
-def files(terminal, api, tmp_path):
-    return Definitions(terminal, api, tmp_path)
 
 
 @pytest.mark.parametrize(("form", "encoding"), SAVED)

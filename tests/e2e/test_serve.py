@@ -8,9 +8,10 @@ import stat
 import pytest
 
 from support.cli import finish
-from support.client import Client, path_of
+from support.client import Client
 from support.common import DAY, PATIENCE_SECONDS, eventually, free_port, has
 from support.hosts import Local, Settings
+from support.pests import long_poll
 from support.profiles import loopback_allowed
 from support.traffic import ROUND, Traffic
 
@@ -60,9 +61,8 @@ def test_a_second_server_on_one_directory_is_refused(launch, terminal, code):
 def test_sigterm_answers_an_open_long_poll_and_exits_cleanly(launch, code):
     host = launch()
     wait = host.api.wait(code)
-    head = f"HTTP/1.1\r\nhost: 127.0.0.1\r\nauthorization: Bearer {host.api.key}\r\n\r\n"
     with socket.create_connection(("127.0.0.1", host.port), PATIENCE_SECONDS) as poll:
-        poll.sendall(f"GET {path_of(wait)}?waitSeconds=25 {head}".encode())
+        poll.sendall(long_poll(wait))
         # These round trips give the server time to take up the poll, which was sent first.
         for _ in range(20):
             host.api.publish("unrelated")

@@ -3,7 +3,7 @@
 import pytest
 
 from support.common import has, unique
-from support.flows import child, define, ended, matches, read, start, statuses, task
+from support.flows import child, define, ended, matches, start, statuses, task
 
 pytestmark = pytest.mark.hosts("local", "stack")
 
@@ -144,7 +144,7 @@ def test_wait_approval_succeeds_at_its_quorum(api, approver):
     has(approval, summary="Pay 42", payload={"sum": 42}, requestedBy="admin", deadline=None, **KEYS)
     api.decide(approval, "APPROVE").expect(403)
     approver.decide(approval, "APPROVE").expect(200)
-    has(read(api, run), status="RUNNING")
+    has(api.read(run), status="RUNNING")
     decisions = second.decide(approval, "APPROVE").expect(200)["decisions"]
     done = ended(api, run)
     has(done, status="SUCCEEDED")

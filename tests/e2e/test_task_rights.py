@@ -33,11 +33,11 @@ def test_a_run_that_a_definition_starts_is_not_its_requesters_to_cancel(api, cod
     flows.start(operator, starter)
     [run] = flows.runs(api, review, 1)
     has(run, requestedBy=operator.name)
-    flows.cancel(operator, run).expect(403)
+    operator.cancel(run).expect(403)
     operator.cancel(flows.child(api, run)).expect(403)
 
 
 def test_a_run_that_an_operators_own_action_starts_is_its_own(api, code):
     operator, name = api.account("OPERATOR"), flows.task(api, "WAIT_EVENT", {"eventCode": code})
     operator.trigger({"type": "runTask", "task": name})
-    flows.cancel(operator, flows.runs(api, name, 1)[0]).expect(200)
+    operator.cancel(flows.runs(api, name, 1)[0]).expect(200)

@@ -3,7 +3,7 @@
 import pytest
 
 from support.common import at_once, has, ids
-from support.flows import Flow, cancel, child, define, ended, read, runs, statuses, task
+from support.flows import Flow, child, define, ended, runs, statuses, task
 
 
 @pytest.fixture
@@ -22,7 +22,7 @@ def test_steps_run_in_order_and_their_actions_see_the_earlier_events(api, flow, 
     a = flow.send("a")
     run = flow.only_run()
     child(api, run, 1)
-    assert statuses(read(api, run)) == ["SUCCEEDED", "WAITING", "PENDING"]
+    assert statuses(api.read(run)) == ["SUCCEEDED", "WAITING", "PENDING"]
     _, b, d, c = (flow.send(name) for name in "cbdc")
     has(ended(api, run), status="SUCCEEDED", name=flow.name, version=1)
     messages = {request.json["type"]: request.json["data"] for request in receiver.received(2)}
@@ -140,8 +140,8 @@ def test_cancelling_a_run_cancels_its_task_and_that_tasks_approval(api, flow, ap
     operator.publish(f"{flow.name}.a")
     run = flow.only_run()
     approval = child(api, run, 1)
-    cancel(operator, run).expect(403)
-    assert statuses(cancel(api, run).expect(200)) == ["SUCCEEDED", "CANCELLED"]
+    operator.cancel(run).expect(403)
+    assert statuses(api.cancel(run).expect(200)) == ["SUCCEEDED", "CANCELLED"]
     approver.decide(approval, "APPROVE").expect(409)
     runs(api, ask, 1, status="CANCELLED")
 
@@ -149,7 +149,7 @@ def test_cancelling_a_run_cancels_its_task_and_that_tasks_approval(api, flow, ap
 def test_a_cancelled_run_gathers_no_more(api, flow):
     flow.save(flow.step("a b"))
     flow.send("a")
-    cancel(api, flow.only_run()).expect(200)
+    api.cancel(flow.only_run()).expect(200)
     b = flow.send("b")
     assert taken(api, flow.runs(1, status="RUNNING")[0]) == [None, b]
 

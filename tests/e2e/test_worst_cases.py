@@ -5,11 +5,11 @@ of a request's size would take.
 """
 
 import resource
-from pathlib import Path
 
 import pytest
 
 from support.conductor import action
+from support.gauges import memory_megabytes
 
 pytestmark = pytest.mark.hosts("local")
 
@@ -29,8 +29,7 @@ def api(launch):
     host = launch()
     resource.prlimit(host.process.pid, resource.RLIMIT_CPU, (PROCESSOR_SECONDS, PROCESSOR_SECONDS))
     yield host.api
-    status = Path(f"/proc/{host.process.pid}/status").read_text()
-    assert int(status.split("VmHWM:")[1].split()[0]) < MEMORY_MIB * 1024
+    assert memory_megabytes(host, "VmHWM") < MEMORY_MIB
 
 
 def selecting(path):
@@ -55,6 +54,8 @@ FILTERS = {
     "nested selectors": (lambda n: {"parameter": "$" + "[?@" * 6 + f".a{n}" + "]" * 6, "value": 2}, DEEP),
     "every level of a deep payload": (lambda _: {"parameter": "$..*", "operator": "in", "value": [2]}, DEEP),
 }
+# With these, the cost to bound is that of refusing.
+NEVER_TAKEN = {"patterns too large", "a search of the root for each item"}
 
 
 @pytest.mark.parametrize("name", FILTERS)
@@ -66,8 +67,9 @@ def test_filters(api, name):
         if reply.status == 201:
             api.publish("a", payload=payload)
             assert api.cancel(reply.json).expect(200)["status"] == "CANCELLED"
-            return
+            break
         reply.expect(400, 413)
+    assert (reply.status == 201) != (name in NEVER_TAKEN), reply.text
 
 
 @pytest.mark.parametrize(

@@ -2,23 +2,12 @@
 
 import re
 
-from awsstack import arn
 from awsstack.deployment import Deployment
 
-from .harness import ROOT
-from .test_template import DEFAULT, template
+from .alarms import ALARMS, RUNBOOK, TOPIC, WATCHED, metrics
+from .evaluated import DEFAULT
 
-TOPIC = arn("sns", "on-call")
-WATCHED = template(AlarmTopicArn=TOPIC)
 DEPLOYED = Deployment(WATCHED)
-ALARMS = {it["AlarmName"].removeprefix("waitpoint-"): it for _, it in WATCHED.of_type("AWS::CloudWatch::Alarm")}
-RUNBOOK = (ROOT / "docs/runbook.md").read_text()
-
-
-def metrics(alarm):
-    return (
-        [it["MetricStat"]["Metric"] for it in alarm["Metrics"] if "MetricStat" in it] if "Metrics" in alarm else [alarm]
-    )
 
 
 def watched(namespace, name):

@@ -10,7 +10,7 @@ from awsstack import arn
 from awsstack.template import text
 
 from .cdk import Symbolic, run
-from .test_template import DEFAULT, EVERY_FUNCTION, HASH, listed
+from .evaluated import DEFAULT, EVERY_FUNCTION, HASH, listed
 
 EVERYTHING = {
     "Architecture": "arm64",

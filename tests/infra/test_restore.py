@@ -10,7 +10,7 @@ import boto3
 import pytest
 from moto.server import ThreadedMotoServer
 
-from .test_template import DEFAULT
+from .evaluated import DEFAULT
 
 TIME = "2027-01-02T10:30:00+01:00"
 RESTORED = "waitpoint-restored-20270102T093000Z"

@@ -11,31 +11,15 @@ from samcli.lib.providers.sam_stack_provider import SamLocalStackProvider
 from awsstack import StackError, arn
 from awsstack.deployment import Deployment
 from awsstack.policy import Access, Policy
-from awsstack.template import Template
 
+from .evaluated import API_URL, DEFAULT, DEPLOYED, EVERY_FUNCTION, HASH, PATH, listed, template
 from .harness import ROOT
 
-PATH = ROOT / "infra/template.yaml"
-HASH = "ab" * 32
-API_URL = "https://api.example"
-
-
-def template(**parameters):
-    return Template(PATH, {"AdminKeySha256": HASH} | parameters, API_URL, "https://sqs.example")
-
-
-DEFAULT = template()
-DEPLOYED = Deployment(DEFAULT)
 TABLE = DEFAULT.attribute("Table", "Arn")
-EVERY_FUNCTION = {function.binary for function in DEPLOYED.functions}
 
 
 def allowed_to(action, resource, deployment=DEPLOYED):
     return {function.binary for function in deployment.functions if function.policy.allows(Access(action, resource))}
-
-
-def listed(value):
-    return value if isinstance(value, list) else [value]
 
 
 def function_of(name, **parameters):

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from support.aws import client
 from support.common import ROOT, Json, eventually, in_parallel, unique
 from support.conductor import Conductor, event_task
-from support.files import ended, save_probe
+from support.flows import ended, save_probe
 from support.hosts import Stack
 from support.receiver import Receiver
 

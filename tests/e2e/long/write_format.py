@@ -9,12 +9,11 @@ import pytest
 from support import backups, flows
 from support.aws import client
 from support.common import eventually, in_parallel
-from support.conductor import Conductor, action, task
-from support.files import run_task
+from support.conductor import Conductor, action, started_by, task
 from support.formats import CROWD, CROWD_SIZE, FOLDER, FORMAT, KINDS, QUEUE, answer, kinds_in, shop
 from support.hosts import Local
 from support.profiles import loopback_allowed
-from support.story import DEFINITIONS, account, tell
+from support.story import DEFINITIONS, tell
 
 # The test clock cannot go back, so the stores are written in the future, and nothing in them has expired.
 WRITTEN_AT = "2090-01-01T00:00:00.000000Z"
@@ -63,21 +62,20 @@ def fill(host, endpoint, receiver):
     api.publish("left", payload={"ok": True})
 
     large = flows.task(api, "PUBLISH", {"eventCode": "large.output", "payload": ["z" * 3000]})
-    flows.ended(api, flows.start(api, large))
-    scan = {"fileResourceId": "uploads", "eventCode": "file.landed", "minStableAgeSeconds": 0}
-    probe = flows.task(api, "PROBE_FILE", scan)
-    assert run_task(api, probe)["output"]["createdEvents"] == 1
+    flows.run_task(api, large)
+    probe = flows.save_probe(api, fileResourceId="uploads", eventCode="file.landed")
+    assert flows.run_task(api, probe)["output"]["createdEvents"] == 1
 
     flow = conductor.register(task("review", "HUMAN"))
     handler = conductor.handler(f"sqs:{QUEUE}", action("start_workflow", name=flow))
     sqs = client("sqs", endpoint)
     sqs.send_message(QueueUrl=sqs.get_queue_url(QueueName=QUEUE)["QueueUrl"], MessageBody="{}")
-    workflow = conductor.executions(handler)[0]["actions"][0]["output"]["workflowId"]
+    workflow = started_by(conductor.executions(handler)[0])
 
     paths = [f"/v1/{name}" for name in LISTS] + ["/v1/timeline?key=order-812", "/v1/waits?businessKey=invoice-1"]
     paths += [f"/v1/runs/{run['id']}" for run in api.items("/v1/runs")]
     paths += [f"/api/workflow/{workflow}", "/api/event", "/api/metadata/workflow"]
-    clerk = account(api, "clerk", "OPERATOR")
+    clerk = api.account("OPERATOR", "clerk")
     return {
         "approver": story.user.key,
         "operator": clerk.key,

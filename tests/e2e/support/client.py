@@ -114,9 +114,9 @@ class Client(Http):
 
         return eventually(look, f"{count} items in {path} {query}")
 
-    def account(self, role: str, **fields: Json) -> "Client":
+    def account(self, role: str, name: str = "", **fields: Json) -> "Client":
         """Makes an account with one key, and returns a client that uses it."""
-        name = unique(role.lower())
+        name = name or unique(role.lower())
         self.put(f"/v1/accounts/{name}", {"role": role, **fields}).expect(201)
         issued = self.post(f"/v1/accounts/{name}/keys").expect(201)
         return Client(self.url, issued["key"], name, issued["keyId"])

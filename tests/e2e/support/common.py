@@ -1,5 +1,6 @@
 """Unique names, polling and concurrency."""
 
+import os
 import secrets
 import socket
 import time
@@ -10,6 +11,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 ROOT = Path(__file__).resolve().parents[3]
+TOOLS = Path(os.environ.get("WAITPOINT_TOOLS", ROOT / ".tools"))
 HOUR = 3600
 DAY = 24 * HOUR
 # Only a failing test waits this long, so it can be far more than a loaded machine needs.

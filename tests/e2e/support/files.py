@@ -16,8 +16,8 @@ import boto3
 import pytest
 
 from support.aws import Moto
-from support.client import Client
-from support.common import DAY, Json, eventually, in_parallel, unique
+from support.common import DAY, Json, in_parallel, unique
+from support.flows import run_task, save_probe
 from support.hosts import Host, Server, Settings, Stack, new_host
 
 NOTIFYING_BUCKET = "notifying"
@@ -34,25 +34,6 @@ def on(*kinds: str) -> pytest.MarkDecorator:
 
 everywhere = on("folder", "moto", "minio", "deployed")
 on_s3 = on("moto", "minio", "deployed")
-
-
-def save_probe(api: Client, schedule: Json = None, **config: Json) -> str:
-    name, usual = unique("probe"), {"action": "PROBE_FILE", "minStableAgeSeconds": 0}
-    api.put(f"/v1/tasks/{name}", {"config": usual | config, "schedule": schedule}).expect(201)
-    api.post(f"/v1/tasks/{name}/publish").expect(200)
-    return name
-
-
-def ended(api: Client, run: Json) -> Json:
-    def look() -> Json:
-        seen = api.get(f"/v1/runs/{run['id']}", waitSeconds=10).expect(200)
-        return seen["status"] != "RUNNING" and seen
-
-    return eventually(look, "the probe to end")
-
-
-def run_task(api: Client, task: str, **request: Json) -> Json:
-    return ended(api, api.post(f"/v1/tasks/{task}/runs", request).expect(201))
 
 
 class Minio(Server):

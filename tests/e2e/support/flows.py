@@ -1,6 +1,6 @@
 """Tasks, workflows and their runs."""
 
-from support.client import Client, Reply
+from support.client import Client
 from support.common import Json, eventually, unique
 
 
@@ -18,16 +18,12 @@ def task(api: Client, action: str, config: Json, **fields: Json) -> str:
     return name
 
 
+def save_probe(api: Client, schedule: Json = None, **config: Json) -> str:
+    return task(api, "PROBE_FILE", {"minStableAgeSeconds": 0} | config, schedule=schedule)
+
+
 def start(api: Client, name: str, **fields: Json) -> Json:
     return api.post(f"/v1/tasks/{name}/runs", fields).expect(201)
-
-
-def read(api: Client, run: Json) -> Json:
-    return api.get(f"/v1/runs/{run['id']}").expect(200)
-
-
-def cancel(api: Client, run: Json) -> Reply:
-    return api.post(f"/v1/runs/{run['id']}/cancel")
 
 
 def ended(api: Client, run: Json) -> Json:
@@ -36,6 +32,10 @@ def ended(api: Client, run: Json) -> Json:
         return seen["status"] != "RUNNING" and seen
 
     return eventually(look, f"{run['id']} to end")
+
+
+def run_task(api: Client, name: str, **request: Json) -> Json:
+    return ended(api, start(api, name, **request))
 
 
 def runs(api: Client, name: str, count: int, **query: Json) -> list[Json]:
@@ -47,7 +47,7 @@ def child(api: Client, run: Json, step: int = 0, attempt: int = 1) -> Json:
     """Waits for a step to have made its wait or approval, and returns that record."""
 
     def look() -> Json:
-        seen = read(api, run)["steps"][step]
+        seen = api.read(run)["steps"][step]
         for field, kind in (("waitId", "waits"), ("approvalId", "approvals")):
             if field in seen and seen.get("attempts", 1) == attempt:
                 record = api.get(f"/v1/{kind}/{seen[field]}").expect(200)

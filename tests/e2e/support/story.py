@@ -23,11 +23,6 @@ class Story:
     pages: list[str]
 
 
-def account(api: Client, name: str, role: str, **fields: object) -> Client:
-    api.put(f"/v1/accounts/{name}", {"role": role, **fields}).expect(201)
-    return Client(api.url, api.post(f"/v1/accounts/{name}/keys").expect(201)["key"], name)
-
-
 def define(api: Client, receiver: Receiver, text: str) -> list[str]:
     big = {"parameter": "$.total", "operator": "lt", "value": BIG}
     steps = [
@@ -60,8 +55,8 @@ def define(api: Client, receiver: Receiver, text: str) -> list[str]:
 def tell(host: Host, receiver: Receiver, text: str = "") -> Story:
     """`text` is added to every text that a user can choose."""
     api, key = host.api, f"order-812{text}"
-    user = account(api, "on-call", "ADMIN", canApprove=True, displayName=f"On call{text}")
-    finance, shop = account(api, "finance", "APPROVER"), account(api, "shop", "OPERATOR")
+    user = api.account("ADMIN", "on-call", canApprove=True, displayName=f"On call{text}")
+    finance, shop = api.account("APPROVER", "finance"), api.account("OPERATOR", "shop")
     definitions = define(api, receiver, text)
 
     def later(seconds: int, code: str, **fields: object) -> dict:

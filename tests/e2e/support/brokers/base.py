@@ -7,9 +7,9 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from support.common import PATIENCE_SECONDS, ROOT, Json, eventually
+from support.common import PATIENCE_SECONDS, TOOLS, Json, eventually
 
-TOOLS = Path(os.environ.get("WAITPOINT_TOOLS", ROOT / ".tools")) / "brokers"
+BROKERS = TOOLS / "brokers"
 
 
 @dataclass
@@ -22,7 +22,7 @@ class Process:
     """It is up once `ready` appears in its output."""
 
     def __init__(self, command: list[str | Path], log: Path, ready: str, env: dict[str, str] | None = None) -> None:
-        assert TOOLS.is_dir(), "run tests/install-brokers first"
+        assert BROKERS.is_dir(), "run tests/install-brokers first"
         self.command, self.log, self.ready = command, log, ready
         self.env = os.environ | (env or {})
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import nats
 
-from support.brokers.base import TOOLS, Process, Received
+from support.brokers.base import BROKERS, Process, Received
 from support.common import PATIENCE_SECONDS, Json, free_port
 
 STREAMING_SCRIPT = Path(__file__).with_name("streaming.js")
@@ -23,7 +23,7 @@ class Nats:
         self.login = login
         file = directory / "nats.conf"
         file.write_text(f"listen: {self.url.removeprefix('nats://')}\n{config}")
-        self.server = Process([TOOLS / "usr/sbin/nats-server", "-c", file], directory / "log", "Server is ready")
+        self.server = Process([BROKERS / "usr/sbin/nats-server", "-c", file], directory / "log", "Server is ready")
 
     def start(self) -> None:
         self.server.start()
@@ -64,7 +64,7 @@ class Streaming:
     def __init__(self, directory: Path, over: Nats) -> None:
         self.settings = {"nats_stream": {"servers": [over.url], "clusterId": "shop"}}
         self.command: list[str | Path] = ["node", STREAMING_SCRIPT, over.url, "shop"]
-        env = {"NODE_PATH": str(TOOLS / "node_modules")}
+        env = {"NODE_PATH": str(BROKERS / "node_modules")}
         self.server = Process(self.command, directory / "log", "ready", env)
         self.start, self.stop = self.server.start, self.server.stop
 

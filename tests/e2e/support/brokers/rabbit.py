@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pika
 
-from support.brokers.base import TOOLS, Certificates, Process, Received
+from support.brokers.base import BROKERS, Certificates, Process, Received
 from support.common import Json, eventually, free_port
 
-ERLANG = TOOLS / "usr/lib/erlang"
+ERLANG = BROKERS / "usr/lib/erlang"
 PASSWORD = "carrot-4711"
 
 
@@ -53,7 +53,7 @@ class Rabbit:
         # RabbitMQ starts a port mapper as a daemon if it finds none. This one is ours to stop.
         epmd = [ERLANG / "bin/epmd", "-d", "-address", "127.0.0.1", "-port", epmd_port]
         self.epmd = Process(epmd, directory / "epmd.log", "epmd running")
-        script = TOOLS / "usr/lib/rabbitmq/bin/rabbitmq-server"
+        script = BROKERS / "usr/lib/rabbitmq/bin/rabbitmq-server"
         self.server = Process([script], directory / "log", "Server startup complete", env)
 
     def start(self) -> None:

@@ -326,7 +326,7 @@ def test_a_returned_message_is_never_mistaken_for_its_neighbour(serve, rabbit, n
 
 
 def test_a_wrong_amqp_password_is_not_repeated(serve, rabbit, name):
-    host = serve({"amqp": {"url": f"amqp://shop:hunter2@127.0.0.1:{rabbit.port}"}})
+    host = serve({"amqp": {"url": f"amqp://shop:hunter2@127.0.0.1:{rabbit.port}", "tls": False}})
     error = held_up(host, send(host, f"amqp:{name}"))
     assert "ACCESS" in error and "hunter2" not in error + host.log.read_text()
 

@@ -72,7 +72,11 @@ def test_wait_blocks_through_a_restart(launch, terminal, code, how):
         (["publish", "a", "--payload", "{rows"], "payload"),
         (["publish", "a", "--payload", "@no-such-file.json"], "no-such-file.json"),
         (["wait", "a", "--timeout", "soon"], "timeout"),
+        (["wait", "a", "--timeout", "10M"], "minutes or months"),
+        (["deliveries", "retry", "--all", "--since", "10M"], "minutes or months"),
         (["wait", "a", "--business-key", ""], "business"),
+        (["publish", "a", "--business-key", ""], "is a variable unset"),
+        (["ask", "--approver", "a", "--correlation-key", ""], "is a variable unset"),
     ],
 )
 def test_bad_input_is_named(api, terminal, arguments, cause):

@@ -155,6 +155,11 @@ def test_a_draft_is_published_without_a_new_version(files):
     has(files.stored("tasks"), version=1, publishedVersion=1)
 
 
+def test_a_variable_loses_the_line_end_that_a_file_gave_it(files):
+    files.apply(stdin=task("description: ${env:VALUE}"), VALUE="nightly\r")
+    has(files.stored("tasks"), description="nightly")
+
+
 def test_a_variables_value_is_never_printed(files):
     document = task("description: ${env:VALUE}")
     files.apply(stdin=document, VALUE="first-s3cret")

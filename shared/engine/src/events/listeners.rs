@@ -101,12 +101,12 @@ impl Engine {
     }
 
     async fn require_room_in(&self, channel: &Channel) -> Result<()> {
-        let all = listeners_of(channel, false, LISTENERS_PER_CHANNEL + 1);
-        if self.ports.store.query(&all).await?.len() <= LISTENERS_PER_CHANNEL {
+        let all = listeners_of(channel, false, LISTENERS_PER_CHANNEL);
+        if self.ports.store.query(&all).await?.len() < LISTENERS_PER_CHANNEL {
             return Ok(());
         }
         Err(Error::Conflict(format!(
-            "over {LISTENERS_PER_CHANNEL} definitions listen for one code and key; delete some"
+            "{LISTENERS_PER_CHANNEL} definitions listen for one code and key; delete some"
         )))
     }
 

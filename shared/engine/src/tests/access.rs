@@ -121,3 +121,29 @@ fn an_action_or_a_sink_must_be_within_its_authors_rights() {
         }
     }
 }
+
+#[test]
+fn a_task_lends_the_codes_that_it_names_and_not_those_that_its_input_chooses() {
+    for (config, chosen, allowed) in [
+        (json!({"eventCode": "b"}), "a", true),
+        (json!({"eventCode": "refund.${input.code}"}), "b", true),
+        (json!({"eventCode": "${input.code}"}), "a", true),
+        (json!({"eventCode": "${input.code}"}), "b", false),
+        (json!({"eventCode": "${input.code}.${input.code}"}), "a", false),
+        (json!({"eventCode": "${file.name}"}), "a", false),
+        (json!({"sources": [{"eventCode": "${input.code}"}]}), "b", false),
+        (json!({"skipOn": "${input.code}"}), "a", false),
+        (json!({"eventSource": "${input.code}"}), "a", false),
+    ] {
+        let vetted =
+            narrow("narrow").vet_chosen_codes(&config, &json!({"input": {"code": chosen}}));
+        assert_eq!(vetted.is_ok(), allowed, "{config} {chosen}");
+    }
+}
+
+#[test]
+fn a_definition_acts_with_an_admins_rights_in_its_requesters_name() {
+    let author = crate::deliveries::Author::Definition("narrow".parse().unwrap());
+    let acting = block_on(Rig::new().engine.act_for(&author)).unwrap();
+    assert_eq!((&*acting.id, &*acting.via, acting.may(Administer)), ("narrow", "action", true));
+}

@@ -126,3 +126,48 @@ fn a_sink_that_data_chose_needs_its_starters_rights_and_a_written_one_does_not()
         assert_eq!(rig.status_after(0, &run), expected, "{sink}");
     }
 }
+
+#[test]
+fn a_wait_task_is_due_at_its_time() {
+    let rig = Rig::new();
+    let run =
+        rig.start_with(task("WAIT", json!({"inputParameters": {"duration": "10s"}})), json!({}));
+    rig.catch_up();
+    let began = stamp(&rig.stored_run(&run)["createdAt"]);
+    assert_eq!(due_at(&rig.item(&run)).unwrap().since(began).as_secs(), 10);
+}
+
+#[test]
+fn a_tasks_message_is_sent_bare_and_an_actions_in_its_envelope() {
+    let rig = Rig::new();
+    let send = task("EVENT", json!({"sink": "sqs:well", "inputParameters": {"order": 7}}));
+    let run = rig.start_with(send, json!({}));
+    rig.catch_up();
+    let step = &block_on(rig.engine.find::<Run>(&run)).unwrap().record.body.steps[0];
+    assert_eq!(step.links.of(crate::Kind::Delivery), Some(&rig.delivery().id));
+    rig.register(&json!({"eventCode": "a", "notify": [{"type": "sink", "sink": "sqs:well"}]}));
+    rig.send("a1");
+    rig.catch_up();
+    let sent: Vec<Value> = rig.state().sent.iter().map(|it| it.parse().unwrap()).collect();
+    assert_eq!((&sent[0]["order"], &sent[1]["data"]["status"]), (&json!(7), &json!("RESUMED")));
+}
+
+#[test]
+fn a_task_does_not_fail_because_its_starters_account_could_not_be_read() {
+    let rig = Rig::new();
+    let account = json!({"role": "OPERATOR", "allow": {"targets": ["sqs:well"]}});
+    rig.save::<waitpoint_validation::account::Account>("shop", &account);
+    let gate = json!({"name": "gate", "taskReferenceName": "gate", "type": "HUMAN"});
+    let tasks = [gate, task("EVENT", json!({"sink": "${workflow.input.to}"}))];
+    let workflow = request(&json!({"name": "flow", "tasks": tasks}));
+    block_on(rig.engine.register_workflow(&rig.admin, workflow, false)).unwrap();
+    let start = request(&json!({"name": "flow", "input": {"to": "sqs:well"}}));
+    let run = block_on(rig.engine.start_workflow(&caller("shop", &account), start)).unwrap();
+    rig.pass(60);
+    rig.state().unreachable = Some("account");
+    let update = Update::adding("COMPLETED", b"{}").unwrap();
+    let current = TaskName::Current { workflow: &run };
+    block_on(rig.engine.update_task(&rig.admin, current, update)).err().unwrap();
+    rig.state().unreachable = None;
+    assert_eq!(rig.status_after(0, &run), "SUCCEEDED");
+}

@@ -2,6 +2,7 @@
 
 mod access;
 mod attempts;
+mod capacities;
 mod claims;
 mod conductor;
 mod explanations;

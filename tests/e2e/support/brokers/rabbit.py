@@ -19,7 +19,7 @@ class Rabbit:
 
     def __init__(self, directory: Path, certificates: Certificates) -> None:
         self.port, self.tls_port, epmd_port = free_port(), free_port(), str(free_port())
-        self.settings = {"amqp": {"url": f"amqp://shop:{PASSWORD}@127.0.0.1:{self.port}"}}
+        self.settings = {"amqp": {"url": f"amqp://shop:{PASSWORD}@127.0.0.1:{self.port}", "tls": False}}
         self.tls_settings = {
             "amqp": {"url": f"amqps://shop:{PASSWORD}@127.0.0.1:{self.tls_port}", "tls": certificates.settings}
         }

@@ -101,8 +101,22 @@ fn a_narrow_accounts_claim_does_not_follow_its_source_to_another_code() {
         rig.save::<EventSource>("inbox", &json!({"eventCode": "b"}));
         rig.send("b1");
         rig.stream();
+        let stored = block_on(rig.engine.find::<Wait>(id(&wait))).unwrap();
+        block_on(rig.engine.settle(stored, crate::waits::Prompt::Look)).unwrap();
         assert_eq!(ending(&rig.stored_wait(id(&wait))), expected);
+        assert_eq!(rig.queued(), usize::from(allowed == "a"));
     }
+}
+
+#[test]
+fn a_claim_removes_the_entry_that_a_crash_left_of_a_claimed_event() {
+    let rig = with_source();
+    rig.send("a1");
+    let mut entries = rig.state().items.clone();
+    entries.retain(|key, _| key.sort.starts_with("held#"));
+    rig.claim(json!({}));
+    rig.state().items.extend(entries);
+    assert_eq!((ending(&rig.claim(json!({}))), rig.queued()), ("WAITING -".to_owned(), 0));
 }
 
 #[test]

@@ -40,16 +40,16 @@ fn a_rate_fires_at_once_and_then_each_period_and_makes_up_only_for_the_last() {
 #[test]
 fn publishing_again_keeps_the_rhythm_unless_the_schedule_has_changed_or_gone() {
     for (later, expected) in [
-        (every("1 minute", tick()), [1, 2]),
-        (every("2 minutes", tick()), [2, 2]),
-        (json!({"config": tick()}), [1, 1]),
+        (every("1 minute", tick()), [1, 2, 3]),
+        (every("2 minutes", tick()), [2, 2, 2]),
+        (json!({"config": tick()}), [1, 1, 1]),
     ] {
         let rig = Rig::new();
         rig.save_task("tick", &every("1 minute", tick()));
         rig.catch_up();
         rig.pass(30);
         rig.save_task("tick", &later);
-        assert_eq!([0, 31].map(|seconds| rig.runs_after(seconds)), expected, "{later}");
+        assert_eq!([0, 31, 60].map(|seconds| rig.runs_after(seconds)), expected, "{later}");
     }
 }
 

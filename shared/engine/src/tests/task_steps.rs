@@ -163,3 +163,10 @@ fn a_fault_of_the_store_does_not_fail_a_task_step() {
     rig.catch_up();
     assert_eq!(rig.flow()["status"], "SUCCEEDED");
 }
+
+#[test]
+fn an_event_that_comes_while_a_scan_works_counts_for_the_next_step() {
+    let rig = with_steps(&["scan".into(), within(20, "b")], 3000);
+    rig.state().micros_per_page = 10_000_000;
+    assert_eq!(outcome(&rig, 600, &[(1, "b")])["status"], "SUCCEEDED");
+}

@@ -171,3 +171,16 @@ fn a_task_does_not_fail_because_its_starters_account_could_not_be_read() {
     rig.state().unreachable = None;
     assert_eq!(rig.status_after(0, &run), "SUCCEEDED");
 }
+
+#[test]
+fn a_message_gets_its_first_attempt_even_if_its_task_has_ended() {
+    let rig = Rig::new();
+    let run = rig.start_with(task("EVENT", json!({"sink": "sqs:well"})), timed(5));
+    rig.stream();
+    rig.pass(6);
+    block_on(rig.engine.on_timer(&run)).unwrap();
+    assert_eq!(rig.stored_run(&run)["status"], "TIMED_OUT");
+    assert_eq!(rig.delivery().attempts, 0);
+    rig.catch_up();
+    assert_eq!(rig.delivery().status, DeliveryStatus::Delivered);
+}

@@ -57,3 +57,19 @@ fn a_notification_tells_only_the_probes_that_would_take_it_and_that_its_caller_m
         assert_eq!(block_on(rig.engine.notice_object(&by, "uploads", key)).unwrap(), told, "{key}");
     }
 }
+
+#[test]
+fn a_noticed_file_that_changes_again_gives_its_event_once_it_is_stable() {
+    let rig = probing(json!({"minStableAgeSeconds": 30}));
+    let changed = rig.engine.now() + Duration::from_secs(10);
+    let version = Version { size: 0, modified: changed, changed, etag: None };
+    rig.state().files.insert("/a".into(), Found::File(version));
+    block_on(rig.engine.notice_object(&rig.admin, "uploads", "a")).unwrap();
+    for (seconds, events) in [(31, 0), (8, 0), (2, 1)] {
+        rig.pass(seconds);
+        rig.catch_up();
+        let stored =
+            rig.state().items.keys().filter(|key| key.partition.starts_with("evt_")).count();
+        assert_eq!(stored, events);
+    }
+}

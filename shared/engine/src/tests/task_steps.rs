@@ -170,3 +170,14 @@ fn an_event_that_comes_while_a_scan_works_counts_for_the_next_step() {
     rig.state().micros_per_page = 10_000_000;
     assert_eq!(outcome(&rig, 600, &[(1, "b")])["status"], "SUCCEEDED");
 }
+
+#[test]
+fn a_task_that_ends_at_the_workflows_very_deadline_is_in_time() {
+    let rig = with_steps(&["await".into()], 30);
+    rig.send("a1");
+    rig.catch_up();
+    let deadline = block_on(rig.engine.find::<Run>(id(&rig.flow()))).unwrap().deadline;
+    rig.send_at("a2", deadline.unwrap());
+    rig.catch_up();
+    assert_eq!(rig.flow()["status"], "SUCCEEDED");
+}

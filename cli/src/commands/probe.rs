@@ -4,6 +4,7 @@ use anyhow::Result;
 use console::style;
 use serde_json::Value;
 use waitpoint_validation::Json;
+use waitpoint_validation::text::counted;
 
 use super::Session;
 use crate::client::{Fields, Request};
@@ -56,20 +57,23 @@ impl Options {
             if cursor.is_null() {
                 break page;
             }
-            let count = |field: &str| page[field].as_u64().unwrap_or(0);
-            spinner.measure(count("scannedEntries"), count("maxScannedEntries"));
+            spinner.measure(count(&page, "scannedEntries"), count(&page, "maxScannedEntries"));
             spinner.relabel(&format!("of maxScannedEntries; {listed} listed"));
         };
         drop(spinner);
         let stopped = last["stoppedBy"].as_str().map(|limit| format!(", then stop at {limit}"));
         output::note(&format!(
-            "a probe would scan {} entries and create {} events{}",
-            last["scannedEntries"],
-            last["createdEvents"],
+            "a probe would scan {} and create {}{}",
+            counted(count(&last, "scannedEntries"), "entry", "entries"),
+            counted(count(&last, "createdEvents"), "event", "events"),
             stopped.unwrap_or_default()
         ));
         Ok(Exit::Success)
     }
+}
+
+fn count(page: &Value, field: &str) -> u64 {
+    page[field].as_u64().unwrap_or(0)
 }
 
 fn line(item: &Value, format: Format) -> String {

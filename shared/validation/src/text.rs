@@ -1,4 +1,4 @@
-//! Users' text, made safe for a terminal and for a person who is to judge by it.
+//! Text for people to read: users' own made safe for a terminal and for one who judges by it, and counts.
 
 /// Whether it reverses or breaks a line unseen.
 fn is_masking(c: char) -> bool {
@@ -15,6 +15,11 @@ pub fn unmasked(text: &str) -> String {
 pub fn printable(text: &str) -> String {
     // YAML forbids the last two.
     escaped(text, |c| c.is_control() || is_masking(c) || matches!(c, '\u{fffe}' | '\u{ffff}'))
+}
+
+/// Such as "1 entry" or "2 entries".
+pub fn counted(number: u64, one: &str, several: &str) -> String {
+    format!("{number} {}", if number == 1 { one } else { several })
 }
 
 fn escaped(text: &str, is_unsafe: impl Fn(char) -> bool) -> String {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use crate::coverage::{Tally, add, missing};
@@ -14,9 +15,13 @@ const HISTORIES: u64 = 1_000_000;
 const BLOCK: u64 = 1000;
 const BLOCKS_PER_REPORT: u64 = 50;
 
-/// Of each 1,000 seeds, 10 give a history of full length.
+/// One seed in this many gives a history of full length, unless `WAITPOINT_SIM_FULL_EVERY` says otherwise.
+const FULL_EVERY: u64 = 100;
+
 fn scenario_of(seed: u64) -> &'static Scenario {
-    match seed % BLOCK {
+    static CYCLE: LazyLock<u64> =
+        LazyLock::new(|| 10 * setting("WAITPOINT_SIM_FULL_EVERY").unwrap_or(FULL_EVERY).max(1));
+    match seed % *CYCLE {
         0..=4 => &scenarios::ALL_AT_ONCE,
         5..=6 => &scenarios::OUTAGE,
         7..=8 => &scenarios::POISON,

@@ -6,11 +6,12 @@ use waitpoint_engine::access::Permission;
 use waitpoint_engine::deliveries::{Delivery, DeliverySummary};
 use waitpoint_validation::action::DeliveryStatus;
 use waitpoint_validation::list::BulkRetry;
+use waitpoint_validation::text::counted;
 use waitpoint_validation::{Choice, Request};
 
 use crate::links;
 use crate::view::list::{self, List, statuses};
-use crate::view::parts::{Confirm, action, badge, code, count, facts, id_link, maybe, record_link};
+use crate::view::parts::{Confirm, action, badge, code, facts, id_link, maybe, record_link};
 use crate::view::time::{from_now, moment, stamp, when};
 use crate::visit::{Notice, Outcome, Screen, Visit};
 
@@ -54,7 +55,7 @@ pub async fn list(visit: &Visit<'_>) -> Outcome {
 fn attempts(visit: &Visit, delivery: &DeliverySummary) -> Markup {
     html! {
         span.muted {
-            (count(delivery.attempts as usize, "attempt"))
+            (counted(delivery.attempts.into(), "attempt", "attempts"))
             @if let Some(next) = stamp(delivery.next_attempt_at.as_deref()) {
                 ", next due " (from_now(visit, next))
             }

@@ -17,10 +17,6 @@ pub fn words(constant: &str) -> String {
     capitalised(&constant.to_lowercase().replace('_', " "))
 }
 
-pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
-
 /// The class that gives a status its colour.
 pub fn tone(status: &str) -> &'static str {
     match status {

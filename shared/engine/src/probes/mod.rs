@@ -4,6 +4,8 @@
 //! is what makes old files cheap; it is written after the event, so a crash loses no file.
 
 mod chunk;
+#[cfg(test)]
+mod chunk_tests;
 mod ledger;
 mod notice;
 mod plan;

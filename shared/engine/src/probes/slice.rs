@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use waitpoint_validation::probe::Scan;
+use waitpoint_validation::text::counted;
 use waitpoint_validation::{Json, Stamp, choice};
 
 use super::ledger::Ledger;
@@ -98,7 +99,11 @@ impl Progress {
         if self.unlogged > 0 {
             log.push(format!("{} more were skipped; a dry run lists them all", self.unlogged));
         }
-        log.push(format!("scanned {scanned} entries and created {created} events"));
+        log.push(format!(
+            "scanned {} and created {}",
+            counted(scanned, "entry", "entries"),
+            counted(created, "event", "events")
+        ));
         let output = |limit: Option<&Limit>| {
             Json::of(
                 &json!({"scannedEntries": scanned, "createdEvents": created, "stoppedBy": limit}),

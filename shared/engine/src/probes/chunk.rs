@@ -1,6 +1,7 @@
 //! A chunk of the ledger: what is remembered about the files in one range of paths.
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -8,29 +9,39 @@ use waitpoint_validation::Stamp;
 
 /// DynamoDB charges a write by the whole item, and one new file rewrites one chunk.
 pub(super) const CHUNK_BYTES: usize = 16 * 1024;
-/// What a row takes besides its path and its fingerprints.
-const ROW_BYTES: usize = 12;
+/// What a row takes besides its path and its marks.
+const ROW_BYTES: usize = 14;
 const VERSION_CHARS: usize = 6;
 /// A mark is only ever compared with the few others of its own file.
-const MARK_CHARS: usize = 12;
+const KEY_CHARS: usize = 12;
+const MARK_CHARS: usize = VERSION_CHARS + KEY_CHARS;
 /// Keys that differ in every run would otherwise grow a row without end.
 const MARKS_PER_FILE: usize = 1000;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub(super) struct Memory {
-    /// A fingerprint of the file's version, then a mark for each event that this version has given.
-    prints: String,
+    /// For each event that the file has given, a fingerprint of the version and one of the key.
+    marks: String,
+    /// The second by which all those versions had been listed. A worker may stall between its
+    /// listing and its write, so only a listing that began later than this can tell that one is gone.
+    noted_at: u64,
     /// The second from which the file counts as missing, unless a scan sees it before it is forgotten.
     missed_at: Option<u64>,
 }
 
+/// A version of a file that has given an event.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(super) struct Sighting {
+    /// Both are hashes in hex: of the version, and the event's idempotency key.
+    pub version: String,
+    pub key: String,
+    /// The version was listed at some moment within these seconds.
+    pub between: RangeInclusive<u64>,
+}
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(super) enum Edit {
-    /// Both are hashes in hex: of the version, and the event's idempotency key.
-    Published {
-        version: String,
-        key: String,
-    },
+    Published(Sighting),
     Present,
     Missed(u64),
     /// Drops a file that has been missing since this second.
@@ -39,8 +50,13 @@ pub(super) enum Edit {
 
 impl Memory {
     pub fn has(&self, key: &str) -> bool {
-        let marks = self.prints.as_bytes().get(VERSION_CHARS..).unwrap_or_default();
-        marks.chunks(MARK_CHARS).any(|mark| key.as_bytes().starts_with(mark))
+        self.each_mark().any(|mark| mark.ends_with(&key[..KEY_CHARS]))
+    }
+
+    /// Whether a version from a listing that began then may be older than those remembered.
+    pub fn may_outdate(&self, version: &str, began: Stamp) -> bool {
+        began.seconds() <= self.noted_at
+            && !self.each_mark().any(|mark| mark.starts_with(&version[..VERSION_CHARS]))
     }
 
     pub fn if_present(&self) -> Option<Edit> {
@@ -55,18 +71,22 @@ impl Memory {
         }
     }
 
-    fn add(&mut self, version: &str, key: &str) {
+    fn each_mark(&self) -> impl Iterator<Item = &str> {
+        (0..).step_by(MARK_CHARS).map_while(|at| self.marks.get(at..at + MARK_CHARS))
+    }
+
+    fn add(&mut self, Sighting { version, key, between }: &Sighting) {
         let version = &version[..VERSION_CHARS];
-        if !self.prints.starts_with(version) {
-            version.clone_into(&mut self.prints);
+        if *between.start() > self.noted_at {
+            self.marks = self.each_mark().filter(|mark| mark.starts_with(version)).collect();
         }
         if !self.has(key) {
-            self.prints += &key[..MARK_CHARS];
+            self.marks.extend([version, &key[..KEY_CHARS]]);
         }
-        if self.prints.len() > VERSION_CHARS + MARKS_PER_FILE * MARK_CHARS {
-            self.prints.drain(VERSION_CHARS..VERSION_CHARS + MARK_CHARS);
+        if self.marks.len() > MARKS_PER_FILE * MARK_CHARS {
+            self.marks.drain(..MARK_CHARS);
         }
-        self.missed_at = None;
+        (self.noted_at, self.missed_at) = (self.noted_at.max(*between.end()), None);
     }
 }
 
@@ -88,11 +108,11 @@ impl Chunk {
         let mut rows: BTreeMap<_, _> = std::mem::take(&mut self.rows).into_iter().collect();
         for (path, edit) in edits {
             match (edit, rows.get_mut(path)) {
-                (Edit::Published { version, key }, _) => {
-                    rows.entry(path.clone()).or_default().add(version, key);
+                (Edit::Published(sighting), _) => {
+                    rows.entry(path.clone()).or_default().add(sighting)
                 }
                 (Edit::Present, Some(memory)) => memory.missed_at = None,
-                (Edit::Missed(at), Some(memory)) => {
+                (Edit::Missed(at), Some(memory)) if *at > memory.noted_at => {
                     memory.missed_at = Some(memory.missed_at.map_or(*at, |since| since.min(*at)));
                 }
                 (Edit::Forget(since), Some(memory)) if memory.missed_at == Some(*since) => {
@@ -145,7 +165,7 @@ impl Chunk {
 
     fn row_bytes(&self) -> impl Iterator<Item = usize> {
         self.sharing()
-            .map(|(shared, (path, memory))| path.len() - shared + memory.prints.len() + ROW_BYTES)
+            .map(|(shared, (path, memory))| path.len() - shared + memory.marks.len() + ROW_BYTES)
     }
 }
 
@@ -153,16 +173,20 @@ impl Chunk {
 struct Packed {
     from: String,
     to: Option<String>,
-    /// The bytes shared with the path before, the rest of the path, the fingerprints, and when it
-    /// was missed or else 0.
-    rows: Vec<(usize, String, String, u64)>,
+    /// The bytes shared with the path before, the rest of the path, the marks, how much later than
+    /// the row before it was noted, and when it was missed or else 0.
+    rows: Vec<(usize, String, String, i64, u64)>,
 }
 
 impl From<Chunk> for Packed {
     fn from(chunk: Chunk) -> Self {
-        let rows = chunk.sharing().map(|(shared, (path, Memory { prints, missed_at }))| {
-            (shared, path[shared..].to_owned(), prints.clone(), missed_at.unwrap_or(0))
-        });
+        let mut before = 0;
+        let rows =
+            chunk.sharing().map(|(shared, (path, Memory { marks, noted_at, missed_at }))| {
+                let later =
+                    noted_at.wrapping_sub(std::mem::replace(&mut before, *noted_at)).cast_signed();
+                (shared, path[shared..].to_owned(), marks.clone(), later, missed_at.unwrap_or(0))
+            });
         Self { rows: rows.collect(), from: chunk.from, to: chunk.to }
     }
 }
@@ -172,10 +196,13 @@ impl TryFrom<Packed> for Chunk {
 
     fn try_from(packed: Packed) -> Result<Self, Self::Error> {
         let mut rows: Vec<(String, Memory)> = Vec::with_capacity(packed.rows.len());
-        for (shared, rest, prints, missed_at) in packed.rows {
+        let mut noted_at = 0_u64;
+        for (shared, rest, marks, later, missed_at) in packed.rows {
             let before = rows.last().map_or("", |(path, _)| path);
             let path = [before.get(..shared).ok_or("a path is damaged")?, &rest].concat();
-            rows.push((path, Memory { prints, missed_at: Some(missed_at).filter(|at| *at > 0) }));
+            noted_at = noted_at.wrapping_add_signed(later);
+            let missed_at = Some(missed_at).filter(|at| *at > 0);
+            rows.push((path, Memory { marks, noted_at, missed_at }));
         }
         Ok(Self { from: packed.from, to: packed.to, rows })
     }

@@ -1,15 +1,20 @@
 //! What a chunk of the ledger remembers and forgets, and where it is cut.
 
+use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use serde_json::json;
 use waitpoint_validation::Stamp;
 
-use super::chunk::{CHUNK_BYTES, Chunk, Edit, Memory};
+use super::chunk::{CHUNK_BYTES, Chunk, Edit, Memory, Sighting};
 use crate::id::digest;
 
+fn listed(version: &str, key: &str, between: RangeInclusive<u64>) -> Edit {
+    Edit::Published(Sighting { version: digest(&[version]), key: digest(&[key]), between })
+}
+
 fn published(version: &str, key: &str) -> Edit {
-    Edit::Published { version: digest(&[version]), key: digest(&[key]) }
+    listed(version, key, 10..=20)
 }
 
 /// What is remembered of one file after these edits.
@@ -29,9 +34,9 @@ fn holding(paths: impl IntoIterator<Item = String>) -> Chunk {
     chunk
 }
 
-/// Rows of 128 bytes each, 30 of them besides the path, whose paths share no first byte.
+/// Rows of 128 bytes each, 32 of them besides the path, whose paths share no first byte.
 fn rows_of_128_bytes(count: u8) -> Chunk {
-    holding((0..count).map(|first| format!("{}{}", char::from(first), "x".repeat(97))))
+    holding((0..count).map(|first| format!("{}{}", char::from(first), "x".repeat(95))))
 }
 
 #[test]
@@ -39,7 +44,36 @@ fn a_file_remembers_the_events_of_its_latest_version_once_each() {
     let memory = after([published("1", "a"), published("1", "b")]).unwrap();
     assert_eq!(["a", "b", "c"].map(|key| memory.has(&digest(&[key]))), [true, true, false]);
     assert_eq!(after(["a", "b", "a"].map(|key| published("1", key))), Some(memory));
-    assert_eq!(after([published("1", "a"), published("2", "b")]), after([published("2", "b")]));
+    let newer = listed("2", "b", 21..=21);
+    assert_eq!(after([published("1", "a"), newer.clone()]), after([newer]));
+}
+
+#[test]
+fn a_worker_that_stalled_after_its_listing_takes_nothing_from_a_newer_version() {
+    let knows = |edits: &[Edit]| {
+        let memory = after(edits.iter().cloned()).unwrap();
+        ["new", "old", "other"].map(|key| memory.has(&digest(&[key])))
+    };
+    let (newer, stalled) = (listed("2", "new", 20..=20), listed("1", "old", 20..=30));
+    assert_eq!(knows(&[newer.clone(), stalled.clone()]), [true, true, false]);
+    let later = listed("2", "other", 31..=31);
+    assert_eq!(knows(&[newer.clone(), stalled, later]), [true, false, true]);
+    let both_stalled = [newer, listed("1", "old", 5..=6), listed("0", "other", 10..=11)];
+    assert_eq!(knows(&both_stalled), [true; 3]);
+}
+
+#[test]
+fn a_version_is_in_doubt_if_another_was_noted_since_its_listing_began() {
+    let memory = seen_and(&[]).unwrap();
+    let doubts =
+        |version, second: u64| memory.may_outdate(&digest(&[version]), Stamp(second * 1_000_000));
+    assert_eq!([doubts("other", 20), doubts("other", 21), doubts("v", 20)], [true, false, false]);
+}
+
+#[test]
+fn a_file_that_landed_after_a_scan_began_is_not_missed_by_it() {
+    assert_eq!(seen_and(&[Edit::Missed(20)]), seen_and(&[]));
+    assert_ne!(seen_and(&[Edit::Missed(21)]), seen_and(&[]));
 }
 
 #[test]
@@ -97,7 +131,7 @@ fn a_chunk_is_sparse_below_an_eighth_of_its_size() {
 #[test]
 fn an_outgrown_chunk_is_cut_into_even_pieces_that_tile_its_range() {
     // Each row takes 128 bytes too, so 128 of them fill a chunk.
-    let path = |row: usize| format!("{}{}", ["a", "b"][row % 2], "x".repeat(97));
+    let path = |row: usize| format!("{}{}", ["a", "b"][row % 2], "x".repeat(95));
     let memory = seen_and(&[]).unwrap();
     for (rows, expected) in
         [(0, vec![0]), (191, vec![191]), (192, vec![96; 2]), (384, vec![128; 3])]
@@ -125,12 +159,16 @@ fn what_paths_share_is_stored_and_counted_once() {
 
     // The two accents share their first byte.
     let mut chunk = holding(["/in/è", "/in/é", "/out"].map(String::from));
-    chunk.apply(&[("/out".to_owned(), Edit::Missed(1))]);
+    chunk.apply(&[("/in/é".into(), listed("v", "k", 25..=25)), ("/out".into(), Edit::Missed(99))]);
     let mut stored = json!(chunk);
-    let rows = stored["rows"].as_array().unwrap().iter().map(|row| json!([row[0], row[1], row[3]]));
+    let rows = stored["rows"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|row| json!([row[0], row[1], row[3], row[4]]));
     assert_eq!(
         json!(rows.collect::<Vec<_>>()),
-        json!([[0, "/in/è", 0], [4, "é", 0], [1, "out", 1]])
+        json!([[0, "/in/è", 20, 0], [4, "é", 5, 0], [1, "out", -5, 99]])
     );
     assert_eq!(serde_json::from_value::<Chunk>(stored.clone()).unwrap(), chunk);
 

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use waitpoint_validation::Stamp;
 
-use super::chunk::{CHUNK_BYTES, Chunk, Edit, Memory};
+use super::chunk::{CHUNK_BYTES, Chunk, Edit, Memory, Sighting};
 use super::prune;
 use crate::id::digest;
 use crate::ports::{Condition, Item, Key, Outcome, Range, Write};
@@ -53,7 +53,8 @@ type Held = (Chunk, Condition);
 pub(super) struct Ledger<'a> {
     engine: &'a Engine,
     resource: String,
-    now: Stamp,
+    /// No later than the listing began, by any instance's clock.
+    began: Stamp,
     /// From when a file that is passed over counts as missing.
     missing_from: Stamp,
     read_ahead: VecDeque<Item>,
@@ -68,13 +69,14 @@ pub(super) struct Ledger<'a> {
 }
 
 impl<'a> Ledger<'a> {
+    /// It must be made before the listing that it is to be held against.
     pub fn new(engine: &'a Engine, resource: &str) -> Self {
-        let now = engine.now();
+        let began = engine.now() - engine.settings.clock_skew;
         Self {
             engine,
             resource: resource.to_owned(),
-            now,
-            missing_from: now,
+            began,
+            missing_from: began,
             read_ahead: VecDeque::new(),
             chunks_per_read: 2,
             held: None,
@@ -92,7 +94,7 @@ impl<'a> Ledger<'a> {
 
     /// For a round that looks at no file: each has this much longer to be seen by a scan.
     pub fn patient(self, patience: Duration) -> Self {
-        Self { missing_from: self.now + patience, ..self }
+        Self { missing_from: self.began + patience, ..self }
     }
 
     /// Where the chunk that was moved to ends, unless it is the last.
@@ -116,7 +118,7 @@ impl<'a> Ledger<'a> {
             for (gone, memory) in chunk.rows[self.row..].iter().take_while(|(own, _)| **own < *path)
             {
                 self.row += 1;
-                let edit = memory.if_absent(self.missing_from, self.now, grace);
+                let edit = memory.if_absent(self.missing_from, self.began, grace);
                 let edit = edit.filter(|_| sight.hidden_by(gone).is_none());
                 self.edits.extend(edit.map(|edit| (gone.clone(), edit)));
             }
@@ -139,10 +141,17 @@ impl<'a> Ledger<'a> {
         Some(memory)
     }
 
+    /// Whether another probe may have found the path just visited in a later version than this.
+    pub fn may_outdate(&self, path: &str, version: &str) -> bool {
+        let visited = self.held.as_ref().and_then(|(chunk, _)| chunk.rows[..self.row].last());
+        visited.is_some_and(|(own, memory)| own == path && memory.may_outdate(version, self.began))
+    }
+
     /// Notes an event of the path just visited.
     pub fn remember(&mut self, path: &str, version: String, key: String) {
         self.edit_bytes += path.len() + key.len();
-        self.edits.push((path.to_owned(), Edit::Published { version, key }));
+        let between = self.began.seconds()..=self.engine.now().seconds();
+        self.edits.push((path.to_owned(), Edit::Published(Sighting { version, key, between })));
     }
 
     /// Stores the edits, on top of whatever other probes have stored meanwhile.

@@ -3,7 +3,6 @@
 
 use std::time::Duration;
 
-use futures::TryStreamExt;
 use serde_json::Value;
 use waitpoint_validation::probe::{self, Location, Scan};
 use waitpoint_validation::task::{Task, TaskAction};
@@ -11,10 +10,8 @@ use waitpoint_validation::{Json, Name, Stamp};
 
 use super::ledger::Ledger;
 use super::plan::{Verdict, exclusion};
-use super::resources::unreadable;
 use super::{Probe, ProbeOrder, Stage};
 use crate::access::Permission;
-use crate::ports::{Found, Selection};
 use crate::storage::{Stored, Wake};
 use crate::{Caller, Engine, Id, Kind, Result};
 
@@ -89,21 +86,14 @@ impl Engine {
     async fn take_one(&self, order: &ProbeOrder, path: &str) -> Result<Option<Stamp>> {
         let (mut plan, listed_at) =
             (self.plan_probe(&order.config, &order.data).await?, self.now());
-        let (folder, name) = path.split_at(path.rfind('/').map_or(0, |slash| slash + 1));
-        let selection = Selection {
-            folder: folder.to_owned(),
-            name_prefix: name.to_owned(),
-            ..Selection::default()
-        };
-        let page = self.lister()?.list(&plan.location, selection).try_next().await;
-        let page = page.map_err(|why| unreadable(&plan.scan.resource, &why))?;
-        let entry = page.into_iter().flatten().find(|entry| entry.path == path);
-        let Some(Found::File(file)) = entry.map(|entry| entry.found) else { return Ok(None) };
         let mut ledger = Ledger::new(self, &plan.scan.resource);
+        let Some(file) = self.look_up(&plan, path).await? else { return Ok(None) };
         ledger.seek(path).await?;
         match plan.judge(path, &file, ledger.visit(path), listed_at) {
             Verdict::Unstable(until) => return Ok(Some(until)),
-            Verdict::New(fresh) => _ = self.announce(order, path, *fresh, &mut ledger).await?,
+            Verdict::New(fresh) => {
+                _ = self.announce(order, &plan, path, *fresh, &mut ledger).await?
+            }
             _ => {}
         }
         ledger.save().await.map(|()| None)

@@ -87,9 +87,8 @@ impl Plan {
         listed_at: Stamp,
     ) -> Result<Verdict, Invalid> {
         let (resource, etag) = (&*self.scan.resource, file.etag.as_deref().unwrap_or_default());
-        let numbers = format!("{} {}", file.size, file.modified.0);
         let [code, business, correlation] = self.announcement.subject(path)?;
-        let key = digest(&[resource, path, &numbers, etag, code, business, correlation]);
+        let key = digest(&[resource, path, &numbers(file), etag, code, business, correlation]);
         if memory.is_some_and(|memory| memory.has(&key)) {
             return Ok(Verdict::Seen);
         }
@@ -112,6 +111,14 @@ impl Plan {
         event.payload = Some(Json::of(&payload));
         event.occurred_at = Some(file.modified.into());
         event.idempotency_key = Some(key.clone());
-        Ok(Verdict::New(Box::new(Fresh { event, version: digest(&[&numbers, etag]), key })))
+        Ok(Verdict::New(Box::new(Fresh { event, version: fingerprint(file), key })))
     }
+}
+
+pub(super) fn fingerprint(file: &Version) -> String {
+    digest(&[&numbers(file), file.etag.as_deref().unwrap_or_default()])
+}
+
+fn numbers(file: &Version) -> String {
+    format!("{} {}", file.size, file.modified.0)
 }

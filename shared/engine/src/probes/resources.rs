@@ -3,9 +3,10 @@
 use futures::TryStreamExt;
 use waitpoint_validation::probe::{FileResource, FolderQuery, Location};
 
+use super::plan::Plan;
 use crate::access::Permission;
 use crate::definitions::{Definition, Spec};
-use crate::ports::{Found, Selection, Write};
+use crate::ports::{Entry, Found, Selection, Version, Write};
 use crate::{Caller, Engine, Error, Kind, Page, Result};
 
 /// A folder full of files gives a short page after this many, rather than a slow one.
@@ -41,6 +42,28 @@ impl Engine {
             Some(_) => Err(Error::Conflict(format!("the file resource {resource} is disabled"))),
             None => Err(Kind::FileResource.not_found(resource)),
         }
+    }
+
+    /// The file at `path` as it is now, if there is one.
+    pub(super) async fn look_up(&self, plan: &Plan, path: &str) -> Result<Option<Version>> {
+        let (folder, name) = path.split_at(path.rfind('/').map_or(0, |slash| slash + 1));
+        let selection = Selection {
+            folder: folder.to_owned(),
+            name_prefix: name.to_owned(),
+            ..Selection::default()
+        };
+        let mut listing = self.lister()?.list(&plan.location, selection);
+        let unreadable = |why: String| unreadable(&plan.scan.resource, &why);
+        while let Some(page) = listing.try_next().await.map_err(unreadable)? {
+            match page.into_iter().find(|entry| entry.path.as_str() >= path) {
+                Some(Entry { path: own, found: Found::File(file) }) if own == path => {
+                    return Ok(Some(file));
+                }
+                Some(_) => break,
+                None => {}
+            }
+        }
+        Ok(None)
     }
 
     /// The paths of the folders directly inside one, in order.

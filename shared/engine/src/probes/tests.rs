@@ -241,6 +241,43 @@ fn an_abandoned_probe_stops_and_gives_up_its_turn() {
     assert_eq!(site.probe(json!({})), output(1000, 1000 - created, None));
 }
 
+/// A slow scan lists `/b`, which then changes and is announced by another probe before the scan gets to it.
+#[test]
+fn a_scan_with_an_outdated_listing_repeats_no_event() {
+    for is_known in [true, false] {
+        let site = Site::new(9, ["/b".to_owned()]);
+        if is_known {
+            site.probe(json!({}));
+            site.take_events();
+            site.world.pass(RETENTION);
+        }
+        site.state().files.insert("/a".to_owned(), file(0));
+        let order = site.order("slow", json!({}));
+        block_on(async {
+            let mut plan = site.engine.plan_probe(&order.config, &order.data).await.unwrap();
+            let mut ledger = Ledger::new(&site.engine, "inbox");
+            let listed = site.engine.look_up(&plan, "/b").await.unwrap().unwrap();
+            if !is_known {
+                ledger.seek("/b").await.unwrap();
+            }
+            site.world.pass(Duration::from_secs(5));
+            site.state().files.insert("/b".to_owned(), file(1));
+            assert_eq!(site.finish(site.order("quick", json!({}))).await, output(2, 2, None));
+            site.world.pass(Duration::from_secs(5));
+            if is_known {
+                ledger.seek("/b").await.unwrap();
+            }
+            let verdict = plan.judge("/b", &listed, ledger.visit("/b"), site.engine.now());
+            let plan::Verdict::New(fresh) = verdict else { panic!("{verdict:?}") };
+            let created = site.engine.announce(&order, &plan, "/b", *fresh, &mut ledger).await;
+            assert_eq!(created.unwrap(), !is_known);
+            ledger.save().await.unwrap();
+        });
+        site.take_events();
+        assert_eq!(site.probe(json!({})), output(2, 0, None));
+    }
+}
+
 /// Tasks with overlapping folders race while answers are lost, files change and events expire.
 /// Some paths agree in more bytes than a sort key holds, and long names make chunks split and join.
 #[test]

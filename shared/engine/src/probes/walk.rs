@@ -28,7 +28,7 @@ impl Place {
 
 pub(super) struct Walk<'a> {
     engine: &'a Engine,
-    plan: Plan,
+    pub plan: Plan,
     pub ledger: Ledger<'a>,
     pub place: Place,
     sight: Sight,

@@ -45,6 +45,7 @@ mod holds {
         beside_a_poison_record: POISON x 4,
         for_a_dead_target: DEAD_TARGET x 6,
         past_the_retention: EXPIRY x 3,
+        for_one_feature_past_the_retention: EXPIRY_OF_ONE_FEATURE x 4,
         over_a_wide_fan_out: FAN_OUT x 2,
         over_a_long_window: LONG_WINDOW x 1,
         for_an_event_behind_a_saved_place: BEHIND_THE_SCAN x 1,

@@ -53,13 +53,17 @@ struct Loan {
 impl Loan {
     /// With less, the loan would take as much room as the payload.
     const OVER_BYTES: usize = 128;
-    const LONGEST_EXTENSION: Duration = Duration::from_secs(600);
 
     fn of(request: &NewEvent, received_at: Stamp, retention: Duration) -> Option<Self> {
         let bytes = request.payload.as_ref()?.text().len();
-        let from = received_at + Self::LONGEST_EXTENSION.min(retention / 100);
+        let from = received_at + leeway(retention);
         (bytes > Self::OVER_BYTES).then_some(Self { bytes, from, until: from + retention })
     }
+}
+
+/// Ample for what an event causes at once, and small beside the retention.
+fn leeway(retention: Duration) -> Duration {
+    Duration::from_secs(600).min(retention / 100)
 }
 
 impl Record for Event {

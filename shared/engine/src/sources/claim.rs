@@ -130,7 +130,8 @@ impl Engine {
     }
 
     async fn hold_from(&self, entry: &Entry) -> Result<Option<Stored<Hold>>> {
-        match self.logged_events(std::slice::from_ref(&entry.event)).await?.pop() {
+        let event = self.logged_events(std::slice::from_ref(&entry.event)).await?.pop();
+        match event.filter(|event| !self.is_too_old_to_take_in(event)) {
             Some(event) => self.hold(&entry.holder, &event).await.map(Some),
             None => Ok(None),
         }

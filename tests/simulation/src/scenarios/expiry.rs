@@ -12,7 +12,7 @@ use crate::workloads::approvals::CANCEL_APPROVAL;
 use crate::workloads::events::PUBLISH;
 use crate::workloads::runs::CANCEL_RUN;
 use crate::workloads::waits::{CANCEL_WAIT, READ_WAIT, REGISTER};
-use crate::workloads::{EVERYTHING, Workload};
+use crate::workloads::{EVERYTHING, step};
 
 const READ_EVENT: &str = "GET /v1/events/{}";
 /// An event with a large payload is kept this much longer than others.
@@ -21,19 +21,12 @@ const HOUR: Duration = Duration::from_secs(3600);
 pub const EXPIRY: Scenario = Scenario {
     name: "expiry",
     tune: |_| {},
-    script: |sim| Box::pin(expiry(sim, EVERYTHING)),
+    script: step!(expiry),
     covers: &[
         "expired and still stored",
         "expired and deleted",
         "file remembered past the retention",
     ],
-};
-
-/// A crowd on one feature comes back to the same records far more often than one on them all.
-pub const EXPIRY_OF_ONE_FEATURE: Scenario = Scenario {
-    name: "expiry of one feature",
-    script: |sim| Box::pin(async { expiry(sim, &[sim.dice.pick(EVERYTHING)]).await }),
-    ..EXPIRY
 };
 
 /// Nothing open ever expires.
@@ -68,8 +61,9 @@ async fn outlast_the_retention(before: &Evidence<'_>) -> Checked {
 }
 
 /// A second storm uses the first one's keys again, while the store deletes what is left of it.
-async fn expiry(sim: &Sim, workloads: &[&Workload]) -> Checked {
+async fn expiry(sim: &Sim) -> Checked {
     sim.prepare(EVERYTHING).await;
+    let workloads = sim.all_or_one();
     let halves = ["first", "second"].map(|code| json!({"eventCode": code, "summary": code}));
     let sources = halves.each_ref().map(|half| half.without(&["summary"]));
     let patient = sim.request(REGISTER).once(&json!({"sources": sources, "combine": "ALL"})).await;
@@ -78,7 +72,7 @@ async fn expiry(sim: &Sim, workloads: &[&Workload]) -> Checked {
     ensure!(read.answer == first.answer, Promise::Durable, "{first:?} became {read:?}");
     // The crowd would otherwise answer or cancel that wait.
     sim.forget();
-    sim.storm(sim.crowd(workloads, 4, 8)).await;
+    sim.storm(sim.crowd(&workloads, 4, 8)).await;
     let before = Evidence::gather(sim).await?;
     before.check()?;
     close_all_but(patient.answer.id(), &before).await;
@@ -109,6 +103,6 @@ async fn expiry(sim: &Sim, workloads: &[&Workload]) -> Checked {
         sim.linger(Duration::from_secs(4)).await;
         sim.table.lock().reap(sim.now(), &sim.dice);
     };
-    sim.storm(async { futures::join!(reaper, sim.crowd(workloads, 4, 8)) }).await;
+    sim.storm(async { futures::join!(reaper, sim.crowd(&workloads, 4, 8)) }).await;
     Evidence::gather(sim).await?.check()
 }

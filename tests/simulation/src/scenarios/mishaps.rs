@@ -48,13 +48,14 @@ pub const DEAD_TARGET: Scenario = Scenario {
 /// The stream stops in mid-storm, for longer than it keeps its records.
 async fn outage(sim: &Sim) -> Checked {
     sim.prepare(EVERYTHING).await;
+    let workloads = sim.all_or_one();
     sim.host.sweep().await;
     let length = HOUR * sim.dice.number(25..=72) as u32;
     let stop = async {
         sim.linger(Duration::from_secs(5)).await;
         *sim.host.outage_ends.lock() = sim.now() + length;
     };
-    sim.storm(async { futures::join!(stop, sim.crowd(EVERYTHING, 4, 8)) }).await;
+    sim.storm(async { futures::join!(stop, sim.crowd(&workloads, 4, 8)) }).await;
     sim.pass(length - Duration::from_secs(600), 4).await;
     sim.storm(sim.sleep(Duration::from_secs(600))).await;
     Evidence::gather(sim).await?.check()
@@ -63,6 +64,7 @@ async fn outage(sim: &Sim) -> Checked {
 /// A record cannot be read for ten minutes. Everything must end as if it had only been slow.
 async fn poison(sim: &Sim) -> Checked {
     sim.prepare(EVERYTHING).await;
+    let workloads = sim.all_or_one();
     let in_the_way = sim.dice.chance(0.3);
     if in_the_way {
         sim.note("poison in the way of waits");
@@ -76,7 +78,7 @@ async fn poison(sim: &Sim) -> Checked {
             poison_at_random(sim);
         }
     };
-    sim.storm(async { futures::join!(strike, sim.crowd(EVERYTHING, 4, 8)) }).await;
+    sim.storm(async { futures::join!(strike, sim.crowd(&workloads, 4, 8)) }).await;
     sim.pass(HOUR / 6, 5).await;
     // Only what the poison has held up is still under way after this.
     if in_the_way {

@@ -18,7 +18,7 @@ use crate::sim::Sim;
 
 pub use definitions::{SAVED_AGAIN, SCHEDULE};
 pub use everything::{ALL_AT_ONCE, BRIEF};
-pub use expiry::{EXPIRY, EXPIRY_OF_ONE_FEATURE};
+pub use expiry::EXPIRY;
 pub use features::{
     CLAIMS, CONDUCTOR_FLOWS, FILE_PROBES, FLOWS, MIXED, SCHEDULED_TASK, SIGNED_HOOKS, TASKS,
 };

@@ -61,6 +61,11 @@ impl Sim {
         self.host.widen().await;
     }
 
+    /// Every feature or, as often, just one: a crowd then comes back to the same records far more.
+    pub fn all_or_one(&self) -> Vec<&'static Workload> {
+        if self.dice.chance(0.5) { EVERYTHING.to_vec() } else { vec![self.dice.pick(EVERYTHING)] }
+    }
+
     pub async fn crowd(&self, workloads: &[&Workload], clients: usize, moves_each: usize) {
         let moves = workloads.iter().flat_map(|workload| workload.moves);
         let moves: Vec<_> = moves.flat_map(|(weight, step)| vec![*step; *weight]).collect();

@@ -16,7 +16,7 @@ const BLOCK: u64 = 1000;
 const BLOCKS_PER_REPORT: u64 = 50;
 
 /// One seed in this many gives a history of full length, unless `WAITPOINT_SIM_FULL_EVERY` says otherwise.
-const FULL_EVERY: u64 = 100;
+const FULL_EVERY: u64 = 20;
 
 fn scenario_of(seed: u64) -> &'static Scenario {
     static CYCLE: LazyLock<u64> =

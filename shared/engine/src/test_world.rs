@@ -212,7 +212,8 @@ impl Sender for World {
             Content::Webhook { url, body, .. } => (url, body),
             Content::Sink { sink, body, .. } => (sink.destination, body),
             Content::Mail { to, text, .. } => (to.concat(), text),
-            _ => unreachable!("the tests send only webhooks, sinks and mail"),
+            Content::TaskResult { task_token, result: Ok(output) } => (task_token, output),
+            _ => unreachable!("the tests send only webhooks, sinks, mail and task results"),
         };
         self.0.lock().sent.push(body);
         if self.0.lock().hangs_in_send {

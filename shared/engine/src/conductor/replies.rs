@@ -153,7 +153,11 @@ impl Engine {
                 self.release_output(superseded.filter(|old| *old != kept).as_ref()).await?;
                 return Ok((self.advance(run).await?, number, true));
             }
-            run = self.advance(self.find(&run.id).await?).await?;
+            run = self.find(&run.id).await?;
+            if run.body.steps[number].reply.as_ref() != Some(&kept) {
+                self.release_output(Some(&kept)).await?;
+            }
+            run = self.advance(run).await?;
         }
     }
 

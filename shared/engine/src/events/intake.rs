@@ -3,7 +3,7 @@
 use futures::future::join_all;
 use serde::{Deserialize, Serialize};
 
-use super::{Event, leeway};
+use super::Event;
 use crate::background::Chore;
 use crate::conductor::Subscription;
 use crate::ports::Item;
@@ -55,16 +55,9 @@ impl Engine {
         }
     }
 
-    /// Only the hold, run or execution that an event made tells that it was taken in. Those may
-    /// expire before the event does, and it would then be claimed or run a second time.
-    pub(crate) fn is_too_old_to_take_in(&self, event: &Event) -> bool {
-        let retention = self.settings.retention;
-        self.now() + leeway(retention) > event.received_at + retention
-    }
-
     async fn take(&self, event: &Event, intake: &Intake) -> Result<bool> {
         match intake {
-            _ if self.is_too_old_to_take_in(event) => Ok(true),
+            _ if event.is_too_old_to_take_in(self) => Ok(true),
             Intake::Hold(holder) => self.hold(holder, event).await.map(|_| true),
             Intake::Handler(handler) => self.hand_to_handler(event, handler).await.map(|()| true),
             Intake::Workflow(admission) => self.admit(event, admission).await,

@@ -22,13 +22,14 @@ pub(crate) use read::LONG_READS_AT_ONCE;
 
 use crate::deliveries::Cause;
 use crate::storage::{Filing, Position, Record, identified};
-use crate::{Id, Kind};
+use crate::{Engine, Id, Kind};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Event {
     pub id: Id,
-    nonce: u64,
+    /// Unlike the id, it is never given again, once the event has expired, to one with its idempotency key.
+    pub(crate) nonce: u64,
     pub received_at: Stamp,
     pub published_by: Name,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -91,6 +92,15 @@ impl Event {
     /// A copy for another record to keep.
     pub(crate) fn kept(&self) -> Self {
         Self { intakes: Vec::new(), ..self.clone() }
+    }
+
+    /// Only the hold, run or execution that it made tells that it was taken in. Those may expire
+    /// before it does, and it would then be claimed or run a second time.
+    pub(crate) fn is_too_old_to_take_in(&self, engine: &Engine) -> bool {
+        // A loan remembers the retention that it was stored under, which may have changed since.
+        let retention = (self.loan.as_ref())
+            .map_or(engine.settings.retention, |loan| loan.until.since(loan.from));
+        engine.now() + leeway(retention) > self.received_at + retention
     }
 
     /// Whether the event's own record has its payload to lend for this long.

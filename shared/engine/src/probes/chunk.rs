@@ -56,7 +56,7 @@ impl Memory {
     /// Whether a version from a listing that began then may be older than those remembered.
     pub fn may_outdate(&self, version: &str, began: Stamp) -> bool {
         began.seconds() <= self.noted_at
-            && !self.each_mark().any(|mark| mark.starts_with(&version[..VERSION_CHARS]))
+            && self.each_mark().any(|mark| !mark.starts_with(&version[..VERSION_CHARS]))
     }
 
     pub fn if_present(&self) -> Option<Edit> {

@@ -68,6 +68,8 @@ fn a_version_is_in_doubt_if_another_was_noted_since_its_listing_began() {
     let doubts =
         |version, second: u64| memory.may_outdate(&digest(&[version]), Stamp(second * 1_000_000));
     assert_eq!([doubts("other", 20), doubts("other", 21), doubts("v", 20)], [true, false, false]);
+    let with_both = seen_and(&[published("other", "its own")]).unwrap();
+    assert!(with_both.may_outdate(&digest(&["v"]), Stamp(0)));
 }
 
 #[test]

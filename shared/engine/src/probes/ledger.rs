@@ -54,7 +54,7 @@ pub(super) struct Ledger<'a> {
     engine: &'a Engine,
     resource: String,
     /// No later than the listing began, by any instance's clock.
-    began: Stamp,
+    pub began: Stamp,
     /// From when a file that is passed over counts as missing.
     missing_from: Stamp,
     read_ahead: VecDeque<Item>,
@@ -139,12 +139,6 @@ impl<'a> Ledger<'a> {
         self.row += 1;
         self.edits.extend(memory.if_present().map(|edit| (path.to_owned(), edit)));
         Some(memory)
-    }
-
-    /// Whether another probe may have found the path just visited in a later version than this.
-    pub fn may_outdate(&self, path: &str, version: &str) -> bool {
-        let visited = self.held.as_ref().and_then(|(chunk, _)| chunk.rows[..self.row].last());
-        visited.is_some_and(|(own, memory)| own == path && memory.may_outdate(version, self.began))
     }
 
     /// Notes an event of the path just visited.

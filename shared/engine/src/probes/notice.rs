@@ -89,11 +89,9 @@ impl Engine {
         let mut ledger = Ledger::new(self, &plan.scan.resource);
         let Some(file) = self.look_up(&plan, path).await? else { return Ok(None) };
         ledger.seek(path).await?;
-        match plan.judge(path, &file, ledger.visit(path), listed_at) {
+        match self.judge_listed(&mut plan, &mut ledger, path, &file, listed_at).await? {
             Verdict::Unstable(until) => return Ok(Some(until)),
-            Verdict::New(fresh) => {
-                _ = self.announce(order, &plan, path, *fresh, &mut ledger).await?
-            }
+            Verdict::New(fresh) => _ = self.announce(order, path, *fresh, &mut ledger).await?,
             _ => {}
         }
         ledger.save().await.map(|()| None)

@@ -8,6 +8,7 @@ use waitpoint_validation::probe::{Announcement, Location, Scan};
 use waitpoint_validation::{Invalid, Json, Stamp};
 
 use super::chunk::Memory;
+use super::ledger::Ledger;
 use crate::id::digest;
 use crate::ports::Version;
 use crate::{Engine, Result};
@@ -47,6 +48,30 @@ impl Engine {
         let announcement = Announcement::of(&config, &data, &scan)?;
         Ok(Plan { location: self.location_of(&scan.resource).await?, scan, announcement })
     }
+
+    /// Judges a file from the listing that `ledger` was made for, which has just moved to its path.
+    pub(super) async fn judge_listed(
+        &self,
+        plan: &mut Plan,
+        ledger: &mut Ledger<'_>,
+        path: &str,
+        file: &Version,
+        listed_at: Stamp,
+    ) -> Result<Verdict> {
+        let (began, memory) = (ledger.began, ledger.visit(path));
+        match plan.judge(path, file, memory, listed_at) {
+            // The ledger drops a version for a later one, and the earlier one's event may have expired.
+            Verdict::New(fresh)
+                if memory.is_some_and(|it| it.may_outdate(&fresh.version, began)) =>
+            {
+                Ok(match self.look_up(plan, path).await? {
+                    Some(current) => plan.judge(path, &current, memory, listed_at),
+                    None => Verdict::Skipped("was deleted during the scan".to_owned()),
+                })
+            }
+            verdict => Ok(verdict),
+        }
+    }
 }
 
 /// Why a scan does not take the file at `path`, which lies in its folder, whatever its version.
@@ -65,7 +90,7 @@ pub(super) fn exclusion(scan: &Scan, path: &str) -> Option<Verdict> {
 
 impl Plan {
     /// `listed_at` must be no later than the look at the file, or a slow scan would age it.
-    pub fn judge(
+    fn judge(
         &mut self,
         path: &str,
         file: &Version,
@@ -115,7 +140,7 @@ impl Plan {
     }
 }
 
-pub(super) fn fingerprint(file: &Version) -> String {
+fn fingerprint(file: &Version) -> String {
     digest(&[&numbers(file), file.etag.as_deref().unwrap_or_default()])
 }
 

@@ -9,7 +9,7 @@ use waitpoint_validation::text::counted;
 use waitpoint_validation::{Json, Stamp, choice};
 
 use super::ledger::Ledger;
-use super::plan::{Fresh, Plan, Verdict, fingerprint};
+use super::plan::{Fresh, Plan, Verdict};
 use super::walk::{Place, Walk, shown};
 use super::{Probe, ProbeOrder, ProbeResult};
 use crate::events::Origin;
@@ -173,8 +173,8 @@ impl Engine {
             let takes_time = walk.ends_a_page() || matches!(verdict, Verdict::New(_));
             match verdict {
                 Verdict::New(fresh) => {
-                    let Walk { plan, ledger, .. } = walk;
-                    let created = self.announce(&probe.order, plan, &path, *fresh, ledger).await?;
+                    let created =
+                        self.announce(&probe.order, &path, *fresh, &mut walk.ledger).await?;
                     progress.counts.created += u64::from(created);
                 }
                 Verdict::Skipped(reason) => progress.note_skipped(shown(&path), &reason),
@@ -192,18 +192,10 @@ impl Engine {
     pub(super) async fn announce(
         &self,
         order: &ProbeOrder,
-        plan: &Plan,
         path: &str,
         fresh: Fresh,
         ledger: &mut Ledger<'_>,
     ) -> Result<bool> {
-        // The ledger drops a version for a later one, and the event of the earlier may have expired.
-        if ledger.may_outdate(path, &fresh.version) {
-            let current = self.look_up(plan, path).await?;
-            if current.is_none_or(|file| fingerprint(&file) != fresh.version) {
-                return Ok(false);
-            }
-        }
         let origin =
             Origin { by: &order.by, cause: Some(order.cause.clone()), once: None, inbound: None };
         let created = match self.publish_from(origin, fresh.event).await {

@@ -267,10 +267,19 @@ fn a_scan_with_an_outdated_listing_repeats_no_event() {
             if is_known {
                 ledger.seek("/b").await.unwrap();
             }
-            let verdict = plan.judge("/b", &listed, ledger.visit("/b"), site.engine.now());
-            let plan::Verdict::New(fresh) = verdict else { panic!("{verdict:?}") };
-            let created = site.engine.announce(&order, &plan, "/b", *fresh, &mut ledger).await;
-            assert_eq!(created.unwrap(), !is_known);
+            let now = site.engine.now();
+            match site
+                .engine
+                .judge_listed(&mut plan, &mut ledger, "/b", &listed, now)
+                .await
+                .unwrap()
+            {
+                plan::Verdict::Seen if is_known => {}
+                plan::Verdict::New(fresh) if !is_known => {
+                    assert!(site.engine.announce(&order, "/b", *fresh, &mut ledger).await.unwrap());
+                }
+                verdict => panic!("{verdict:?}"),
+            }
             ledger.save().await.unwrap();
         });
         site.take_events();

@@ -28,7 +28,7 @@ impl Place {
 
 pub(super) struct Walk<'a> {
     engine: &'a Engine,
-    pub plan: Plan,
+    plan: Plan,
     pub ledger: Ledger<'a>,
     pub place: Place,
     sight: Sight,
@@ -116,9 +116,14 @@ impl<'a> Walk<'a> {
 
     async fn judge(&mut self, Entry { path, found }: Entry) -> Result<(String, Verdict)> {
         self.ledger.advance(&path, &self.sight).await?;
-        let memory = self.ledger.visit(&path);
+        if !matches!(found, Found::File(_)) {
+            self.ledger.visit(&path);
+        }
         let verdict = match found {
-            Found::File(file) => self.plan.judge(&path, &file, memory, self.listed_at),
+            Found::File(file) => {
+                let Self { engine, plan, ledger, listed_at, .. } = self;
+                engine.judge_listed(plan, ledger, &path, &file, *listed_at).await?
+            }
             Found::Folder if self.sight.hidden_by(&path).is_some() => Verdict::TooDeep,
             Found::Folder => Verdict::Folder,
             Found::Skipped(reason) => {

@@ -10,7 +10,6 @@ use waitpoint_validation::{Json, Stamp};
 
 use super::{Links, StepStatus};
 use super::{Output, OwnEvents, Run};
-use crate::Id;
 use crate::deliveries::Delivery;
 use crate::events::Event;
 use crate::waits::Wait;
@@ -71,7 +70,7 @@ pub(crate) struct Ending {
     /// Where the next step, or the next attempt, begins.
     pub anchor: Anchor,
     pub event: Option<Event>,
-    pub taken: Vec<Id>,
+    pub taken: Vec<u64>,
     /// How long a scan took.
     pub worked: Duration,
     pub own_events: Option<OwnEvents>,
@@ -122,7 +121,7 @@ impl Ending {
             // Only the run's own event can be past the deadline, and that says nothing but how late it ran.
             anchor: if event.received_at > deadline { began } else { began.after(event) },
             event: Some(event.clone()),
-            taken: wait.body.taken_ids(),
+            taken: wait.body.taken_nonces(),
             ..Self::new(status, at)
         };
         let ending = match (wait.status, wait.body.closing_event()) {
@@ -145,6 +144,10 @@ impl From<Ending> for Progress {
 }
 
 impl Run {
+    pub(super) fn retries_after(&self, ending: &Ending, allowed: u32) -> bool {
+        ending.may_retry && self.body.step().retried < allowed
+    }
+
     /// Applies the current step's ending. `output` is the ending's, as it is stored.
     pub(super) fn end_step(
         &mut self,
@@ -153,6 +156,8 @@ impl Run {
         retries: (u32, Duration),
         now: Stamp,
     ) {
+        let (allowed, delay) = retries;
+        let is_retried = self.retries_after(ending, allowed);
         let body = &mut self.body;
         ending.log.iter().for_each(|line| body.note(now, line));
         let step = &mut body.steps[body.current];
@@ -164,8 +169,7 @@ impl Run {
         body.due = Some(self.created_at);
         body.worked += ending.worked;
 
-        let (allowed, delay) = retries;
-        if ending.may_retry && step.retried < allowed {
+        if is_retried {
             step.retried += 1;
             let attempt = step.retried;
             body.worked += delay;
@@ -181,7 +185,7 @@ impl Run {
         step.error = ending.error.as_ref().map(|error| error.chars().take(REASON_CHARS).collect());
         step.deliveries = ending.deliveries.iter().map(|delivery| delivery.id.clone()).collect();
         body.note(now, &format!("step {name} {status}{reason}"));
-        body.taken.extend(ending.taken.iter().cloned());
+        body.taken.extend(&ending.taken);
         body.own_events.extend(ending.own_events.clone());
         body.event = ending.event.clone().or(body.event.take());
         (body.anchor, body.passing) = (ending.anchor, ending.then == Then::PassOn);

@@ -57,7 +57,7 @@ pub struct Running {
     pub(crate) passing: bool,
     /// The events that its steps have taken, which no later step may take again.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub(crate) taken: Vec<Id>,
+    pub(crate) taken: Vec<u64>,
     /// How long its scans and the pauses between its attempts took. The stream's lag is not in it.
     #[serde(default, skip_serializing_if = "Duration::is_zero")]
     pub(crate) worked: Duration,

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use waitpoint_validation::{Json, Stamp};
 
 use super::{Revealed, Run};
+use crate::ports::Condition;
 use crate::storage::{Filing, Record, Wake, identified};
 use crate::{Engine, Error, Id, Kind, Result};
 
@@ -45,9 +46,10 @@ impl Engine {
             return Ok(Output::Inline(json));
         }
         let id = Id::derived(Kind::Part, &[run.position().as_str(), json.text()]);
-        Ok(Output::Apart(
-            self.insert(Part { id, json, kept_from: None }, Wake::No).await?.record.id,
-        ))
+        let part = Part { id, json, kept_from: None };
+        // It may be there already, released after an earlier try.
+        self.commit(vec![self.put(&part, Wake::No, Condition::Always)]).await?;
+        Ok(Output::Apart(part.id))
     }
 
     pub(crate) async fn output(&self, output: Option<&Output>) -> Result<Option<Json>> {

@@ -6,7 +6,7 @@ use futures::future::BoxFuture;
 use waitpoint_validation::task::NewRun;
 use waitpoint_validation::{Name, Stamp};
 
-use super::{Anchor, Ending, Plan, Progress, Run, Running};
+use super::{Anchor, Ending, Output, Plan, Progress, Run, Running};
 use crate::ports::Condition;
 use crate::storage::{Stored, Wake};
 use crate::tracked::{Body, Tracked};
@@ -93,13 +93,24 @@ impl Engine {
 
     /// Says whether the ending was saved; it is not if the run has been written since it was read.
     pub(super) async fn end_step(&self, run: &mut Stored<Run>, mut ending: Ending) -> Result<bool> {
-        let output = match ending.output.take() {
-            Some(json) => Some(self.keep_output(run, json).await?),
-            None => None,
-        };
         let retries = self.plan(&run.body.plan).await?.steps.retries();
-        run.end_step(&ending, output, retries, self.now());
+        let output = match ending.output.take() {
+            Some(json) if !run.retries_after(&ending, retries.0) => {
+                Some(self.keep_output(run, json).await?)
+            }
+            _ => None,
+        };
+        run.end_step(&ending, output.clone(), retries, self.now());
         let start = |delivery| self.put(delivery, Wake::Yes, Condition::Always);
-        self.replace_with(run, Wake::Yes, ending.deliveries.iter().map(start).collect()).await
+        let starts = ending.deliveries.iter().map(start).collect();
+        let saved = self.replace_with(run, Wake::Yes, starts).await?;
+        // While the run is open, another worker may be about to save the very same part.
+        if !saved
+            && output.as_ref().is_some_and(Output::is_apart)
+            && !self.find::<Run>(&run.id).await?.is_open()
+        {
+            self.release_output(output.as_ref()).await?;
+        }
+        Ok(saved)
     }
 }

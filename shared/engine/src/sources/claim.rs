@@ -131,7 +131,7 @@ impl Engine {
 
     async fn hold_from(&self, entry: &Entry) -> Result<Option<Stored<Hold>>> {
         let event = self.logged_events(std::slice::from_ref(&entry.event)).await?.pop();
-        match event.filter(|event| !self.is_too_old_to_take_in(event)) {
+        match event.filter(|event| !event.is_too_old_to_take_in(self)) {
             Some(event) => self.hold(&entry.holder, &event).await.map(Some),
             None => Ok(None),
         }

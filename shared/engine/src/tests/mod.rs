@@ -5,6 +5,7 @@ mod attempts;
 mod capacities;
 mod claims;
 mod conductor;
+mod expiry;
 mod explanations;
 mod files;
 mod keys;

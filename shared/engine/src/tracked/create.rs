@@ -36,6 +36,7 @@ impl Engine {
             unowned: false,
             added: Vec::new(),
             owes: false,
+            paid: None,
             body,
         }
     }
@@ -123,6 +124,11 @@ impl Engine {
             let new: Vec<_> = again.notify().iter().filter(is_new).cloned().collect();
             if new.is_empty() {
                 return Ok(first);
+            }
+            if first.kept_from().is_some() {
+                first.paid = Some(first.body.inherited().len() + known.len());
+                // What the new callback's message needs must not expire before it is written.
+                B::tidy(&first, self).await?;
             }
             first.added.extend(new);
             if first.added.len() > 2 * ACTIONS

@@ -42,7 +42,8 @@ impl Engine {
         self.put_all(self.aliases(&closed)).await?;
         B::tidy(&closed, self).await?;
         let mut deliveries = Vec::new();
-        for (number, action) in closed.actions().collect::<Vec<_>>() {
+        let unpaid = closed.actions().filter(|(number, _)| *number >= closed.paid.unwrap_or(0));
+        for (number, action) in unpaid.collect::<Vec<_>>() {
             let author = closed.author(number);
             let data = B::message_data(&closed, self, &author).await?;
             let message = Message::new(B::message_kind(closed.status), closed.closed_at(), data);

@@ -46,6 +46,10 @@ pub struct Tracked<B: Body> {
     /// It has closed, and what follows from that may not have been started yet.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     owes: bool,
+    /// How many of its actions had been dealt with when a callback came late. Their deliveries may
+    /// expire before that one's is started, and so cannot be relied on to tell.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    paid: Option<usize>,
     pub body: B,
 }
 

@@ -54,7 +54,7 @@ impl Engine {
             }
             for event in self.events_near(wanted, wait.closed_at()).await? {
                 let known = misses.iter().any(|miss| miss.event_id == event.id)
-                    || wait.body.taken_ids().contains(&event.id);
+                    || wait.body.taken_nonces().contains(&event.nonce);
                 if known || !caller.may(Permission::UseCode(&event.request.event_code)) {
                     continue;
                 }
@@ -142,7 +142,7 @@ impl Engine {
         if let Some(source) = &wait.body.request.event_source {
             return if matches { self.claim_obstacle(wait, source, event).await } else { Ok(None) };
         }
-        if wait.body.step.as_ref().is_some_and(|rules| rules.excluded.contains(&event.id)) {
+        if wait.body.step.as_ref().is_some_and(|rules| rules.excluded.contains(&event.nonce)) {
             return certain(
                 Reason::Claimed,
                 "an earlier step of this run took it; this step needs an event of its own"

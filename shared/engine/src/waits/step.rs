@@ -6,7 +6,6 @@ use waitpoint_validation::{Json, Stamp};
 
 use super::findings::Window;
 use super::{Wait, Waiting};
-use crate::Id;
 use crate::events::Event;
 use crate::storage::KeyKind;
 use crate::workflows::Gathering;
@@ -17,8 +16,8 @@ pub(crate) struct StepRules {
     pub opens: Stamp,
     /// The key that the run's events share; empty if they share its absence.
     pub shared: Option<(KeyKind, String)>,
-    /// The events that the run has already taken.
-    pub excluded: Vec<Id>,
+    /// The nonces of the events that the run has already taken.
+    pub excluded: Vec<u64>,
 }
 
 impl StepRules {
@@ -29,7 +28,7 @@ impl StepRules {
     fn admits(&self, event: &Event) -> bool {
         let shares =
             |(kind, key): &(KeyKind, String)| kind.of(&event.request).unwrap_or_default() == key;
-        self.shared.as_ref().is_none_or(shares) && !self.excluded.contains(&event.id)
+        self.shared.as_ref().is_none_or(shares) && !self.excluded.contains(&event.nonce)
     }
 }
 
@@ -69,8 +68,8 @@ impl Waiting {
         Json::of(&self.result())
     }
 
-    pub(crate) fn taken_ids(&self) -> Vec<Id> {
-        self.found.events().map(|event| event.id.clone()).collect()
+    pub(crate) fn taken_nonces(&self) -> Vec<u64> {
+        self.found.events().map(|event| event.nonce).collect()
     }
 }
 

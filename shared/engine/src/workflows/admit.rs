@@ -156,7 +156,7 @@ impl Engine {
         let entries = queue.section("in");
         let head_id = Id::derived(Kind::Marker, &["head", &entries.partition, &entries.prefix]);
         let head = self.load::<Head>(&head_id).await?;
-        if self.live_item(&marker.id).await?.is_some() || self.is_too_old_to_take_in(event) {
+        if self.live_item(&marker.id).await?.is_some() || event.is_too_old_to_take_in(self) {
             return Ok(true);
         }
         if let Some(Head { at, made: Some(made), .. }) = head.as_deref()

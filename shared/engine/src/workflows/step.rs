@@ -72,7 +72,7 @@ impl Engine {
                         return Ok(Progress::from(Ending {
                             output: Some(Json::of(&output)),
                             anchor,
-                            taken: if is_first { vec![event.id.clone()] } else { Vec::new() },
+                            taken: if is_first { vec![event.nonce] } else { Vec::new() },
                             ..Ending::new(StepStatus::Skipped, anchor.starts)
                         }));
                     }

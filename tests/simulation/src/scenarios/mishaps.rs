@@ -85,7 +85,8 @@ async fn poison(sim: &Sim) -> Checked {
         sim.rest().await?;
     }
     let (victim, cured) = (sim.table.lock().poisoned.take(), sim.now());
-    sim.pass(HOUR / 3, 1).await;
+    // What was set aside is by now tried every quarter of an hour, and may lose a race when it is.
+    sim.pass(HOUR, 3).await;
     let evidence = Evidence::gather(sim).await?;
     for wait in
         evidence.waits.iter().filter(|wait| in_the_way && Some(wait.id()) != victim.as_deref())

@@ -28,7 +28,7 @@ use crate::{Engine, Id, Kind};
 #[serde(rename_all = "camelCase")]
 pub struct Event {
     pub id: Id,
-    /// Unlike the id, it is never given again, once the event has expired, to one with its idempotency key.
+    /// Tells it from a later event with its idempotency key, which gets its id once it has expired.
     pub(crate) nonce: u64,
     pub received_at: Stamp,
     pub published_by: Name,

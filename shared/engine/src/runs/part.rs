@@ -4,7 +4,6 @@ use serde::{Deserialize, Serialize};
 use waitpoint_validation::{Json, Stamp};
 
 use super::{Revealed, Run};
-use crate::ports::Condition;
 use crate::storage::{Filing, Record, Wake, identified};
 use crate::{Engine, Error, Id, Kind, Result};
 
@@ -48,7 +47,7 @@ impl Engine {
         let id = Id::derived(Kind::Part, &[run.position().as_str(), json.text()]);
         let part = Part { id, json, kept_from: None };
         // It may be there already, released after an earlier try.
-        self.commit(vec![self.put(&part, Wake::No, Condition::Always)]).await?;
+        self.put_all(vec![self.item(&part, Wake::No)]).await?;
         Ok(Output::Apart(part.id))
     }
 
